@@ -1,0 +1,26 @@
+"""Evolve small neural networks on a table or EEG recordings, and say what can be believed."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `evosift --help` does not wait for the scientific stack.
+_HOME_OF = {
+    "EvosiftError": "errors",
+    "EvosiftWarning": "errors",
+}
+
+__all__ = sorted([*_HOME_OF, "eeg"])
+
+
+def __getattr__(name: str) -> Any:
+    if name == "eeg":
+        return import_module("evosift.eeg")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("evosift")
+    if name in _HOME_OF:
+        return getattr(import_module(f"evosift.{_HOME_OF[name]}"), name)
+    raise AttributeError(f"module 'evosift' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

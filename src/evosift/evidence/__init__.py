@@ -1,0 +1,1 @@
+"""What can be believed: nested scores, intervals, baselines and tests."""

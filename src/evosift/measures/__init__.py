@@ -1,0 +1,1 @@
+"""Scores for each input, from a predict function, optional weights and rows."""

@@ -1,0 +1,1 @@
+"""A network's settings and weights, and the compiled trainer."""

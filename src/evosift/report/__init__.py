@@ -1,0 +1,1 @@
+"""Figures, scalp maps and the HTML report. Nothing here computes a statistic."""

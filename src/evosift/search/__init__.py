@@ -1,0 +1,1 @@
+"""Search spaces, strategies that only ask and tell, evaluators, and the loop that joins them."""

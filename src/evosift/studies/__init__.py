@@ -1,0 +1,1 @@
+"""The procedures that join the other packages."""

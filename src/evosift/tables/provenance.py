@@ -1,0 +1,55 @@
+"""Column roles and the feature recipe that travel with a table.
+
+They sit as JSON in a column of their own, the same in every row. That survives any file format,
+filtering, stacking and a trip through a spreadsheet, which a side file or metadata would not.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from evosift.errors import EvosiftError
+
+PROVENANCE_COLUMN = "evosift_provenance"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What the maker of a table knows about it."""
+
+    group: str | None = None
+    unit: str | None = None
+    bookkeeping: list[str] = field(default_factory=list)
+    """Columns that are inputs only on request."""
+    recipe: dict[str, Any] | None = None
+    """How to compute the same inputs from new recordings."""
+
+    def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the table with this provenance as its last column."""
+        text = json.dumps(asdict(self), separators=(",", ":"))
+        column = pd.Series(text, index=frame.index, dtype="category", name=PROVENANCE_COLUMN)
+        return pd.concat([frame, column], axis=1)
+
+
+def read_provenance(frame: pd.DataFrame) -> Provenance:
+    """Return the table's provenance, which is empty for a table from elsewhere."""
+    if PROVENANCE_COLUMN not in frame:
+        return Provenance()
+    try:
+        found = [Provenance(**json.loads(t)) for t in frame[PROVENANCE_COLUMN].dropna().unique()]
+    except (TypeError, ValueError) as error:
+        raise EvosiftError(
+            f"Column {PROVENANCE_COLUMN!r} has been altered. Make the table again, or delete "
+            "that column and give the roles with --group and --ignore."
+        ) from error
+    if not found:
+        return Provenance()
+    if any(other.recipe != found[0].recipe for other in found):
+        raise EvosiftError(
+            "This table stacks rows made with different recipes, so its inputs are not "
+            "comparable. Make it from all the recordings in one `evosift eeg features` command."
+        )
+    bookkeeping = list(dict.fromkeys(name for other in found for name in other.bookkeeping))
+    return Provenance(found[0].group, found[0].unit, bookkeeping, found[0].recipe)

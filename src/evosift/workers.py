@@ -1,0 +1,63 @@
+"""Where the work runs: a pool of threads that stops promptly when asked."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import joblib
+
+from evosift.errors import EvosiftError
+
+Value = TypeVar("Value")
+
+_this_thread = threading.local()
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """Turn scikit-learn's ``n_jobs`` into a count, within a container's or scheduler's allowance."""
+    if n_jobs == 0:
+        raise EvosiftError("The number of jobs cannot be 0. Give 1 or more, or -1 for every core.")
+    if n_jobs is None:
+        return 1
+    return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def checkpoint() -> None:
+    """End the calling task if its pool is closing. Long tasks call this many times a second."""
+    closing = getattr(_this_thread, "closing", None)
+    if closing is not None and closing.is_set():
+        raise CancelledError
+
+
+class Workers:
+    """Run tasks on threads and return their results in order. Use it in a ``with`` block."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.count = count_workers(n_jobs)
+        self._closing = threading.Event()
+        self._pool = ThreadPoolExecutor(
+            self.count, "evosift", setattr, (_this_thread, "closing", self._closing)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[..., Value], *columns: Iterable[Any]) -> list[Value]:
+        """Like the built-in ``map``, all at once."""
+        return list(self._pool.map(function, *columns))
+
+    def stream(self, function: Callable[..., Value], items: Iterable[Any]) -> Iterator[Value]:
+        """Like ``map``, but hold only a few items and results at a time."""
+        pending: deque[Future[Value]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) > 2 * self.count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
