@@ -1,0 +1,264 @@
+"""Decide what each column is for: target, group, input, identifier or nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from evosift.errors import EvosiftError, counted, listing
+from evosift.tables.names import (
+    expand_patterns,
+    find_column,
+    fold_text,
+    named_like_fold,
+    named_like_identifier,
+    named_like_saved_index,
+    present_columns,
+)
+from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
+from evosift.tables.scan import blocks, repeated_rows, text_columns_of
+from evosift.tables.subjects import MANY_LEVELS, SubjectCheck, extract_subject, names_subjects
+
+_IGNORED = "ignored on request"
+_BOOKKEEPING = "bookkeeping"
+_ROW_NUMBER = "row number"
+_IDENTIFIER = "identifier"
+_MAX_FOLDS = 20
+_MIN_ROWS_TO_JUDGE = 10
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The use of every column, by its name in the table."""
+
+    target: str
+    group: str | None = None
+    unit: str | None = None
+    order: str | None = None
+    fold: str | None = None
+    inputs: list[str] = field(default_factory=list)
+    identifiers: list[str] = field(default_factory=list)
+    """Columns to copy beside predictions."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason for each column that has no role."""
+    notes: list[str] = field(default_factory=list)
+    group_pattern: str | None = None
+    """A regular expression that finds the subject inside each label of the group column."""
+
+
+def assign_roles(
+    frame: pd.DataFrame,
+    target: str,
+    *,
+    group: str | None = None,
+    unit: str | None = None,
+    order: str | None = None,
+    fold: str | None = None,
+    ignore: Iterable[str] = (),
+    use: Iterable[str] = (),
+    group_pattern: str | None = None,
+) -> Roles:
+    """Give each column of a tidy frame its role, and refuse a forgotten or divided subject."""
+    columns = [name for name in frame.columns if name != PROVENANCE_COLUMN]
+    asked = {"target": target, "group": group, "unit": unit, "order": order, "fold": fold}
+    roles = replace(_named_roles(frame, columns, asked), group_pattern=group_pattern)
+    taken = {roles.target, roles.group, roles.unit, roles.order, roles.fold}
+    ignored, forced = _requests(columns, roles, ignore, use)
+    left_out = {name: _IGNORED for name in ignored - taken}
+    provenance = read_provenance(frame)
+    made_with = filter(None, [provenance.group, provenance.unit, *provenance.bookkeeping])
+    bookkeeping = set(present_columns(made_with, columns)) - taken - ignored - forced
+    settled = taken | ignored | forced | bookkeeping
+    undecided = [name for name in columns if name not in settled]
+
+    subjects = _subject_check(frame, roles, columns)
+    if roles.group and not group_pattern and roles.group in text_columns_of(frame):
+        subjects.check_stems(roles.group, frame[roles.group])
+    for name in sorted(bookkeeping | ({roles.unit} - {None, roles.group})):
+        _check_only_by_name(frame, str(name), subjects)
+    left_out |= dict.fromkeys(bookkeeping, _BOOKKEEPING) | _screen(frame, undecided, subjects)
+
+    inputs = [n for n in columns if n in forced or (n not in taken and n not in left_out)]
+    left_out = {name: left_out[name] for name in columns if name in left_out}
+    if not inputs:
+        reasons = listing(f"{name} ({reason})" for name, reason in left_out.items())
+        raise EvosiftError(
+            f"No column is left to predict {roles.target!r} from."
+            + (f" Left out: {reasons}. Bring one back with --use." if left_out else "")
+        )
+    return replace(
+        roles,
+        inputs=inputs,
+        identifiers=_identifiers(columns, roles, left_out),
+        left_out=left_out,
+        notes=roles.notes + _left_out_notes(left_out),
+    )
+
+
+def group_labels(frame: pd.DataFrame, roles: Roles) -> pd.Series:
+    """Return each row's group, under one spelling. Without a group column, each row is its own."""
+    if roles.group is None:
+        if roles.group_pattern:
+            raise EvosiftError("--group-pattern needs --group, to name the column that it reads.")
+        return pd.Series(np.arange(len(frame)), index=frame.index)
+    column = frame[roles.group]
+    if column.isna().any():
+        rows = np.flatnonzero(column.isna()) + 1
+        raise EvosiftError(
+            f"The group column {roles.group!r} is empty in {counted(len(rows), 'row')} "
+            f"(data row {listing(rows)}). Fill in whose they are, or delete them."
+        )
+    if column.dtype.kind not in "OU" and not roles.group_pattern:
+        return column
+    codes, levels = pd.factorize(column)
+    texts = [str(level) for level in levels]
+    if roles.group_pattern:
+        texts = [_subject_in(text, roles.group_pattern) for text in texts]
+    spelling: dict[str, str] = {}
+    labels = np.array([spelling.setdefault(fold_text(t), t.strip()) for t in texts], dtype=object)
+    return pd.Series(labels[codes], index=frame.index, name=roles.group, dtype="str")
+
+
+def _subject_in(label: str, pattern: str) -> str:
+    try:
+        subject = extract_subject(pattern, label)
+    except re.error as error:
+        raise EvosiftError(
+            f"--group-pattern '{pattern}' is no regular expression: {error}."
+        ) from None
+    if subject is None:
+        raise EvosiftError(
+            f"--group-pattern '{pattern}' finds no subject in {label!r}. It must match every label."
+        )
+    return subject
+
+
+def _named_roles(frame: pd.DataFrame, columns: list[str], asked: dict[str, str | None]) -> Roles:
+    found = {
+        role: find_column(name, columns, role=role)
+        for role, name in asked.items()
+        if name is not None
+    }
+    target = found.pop("target")
+    for role, name in found.items():
+        if name == target:
+            raise EvosiftError(f"{name!r} cannot be both the target and the {role} column.")
+    provenance, notes = read_provenance(frame), []
+    for role, default in (("group", provenance.group), ("unit", provenance.unit)):
+        present = present_columns([default] if default else [], columns)
+        if role not in found and present and present[0] != target:
+            found[role] = present[0]
+            notes.append(f"The {role} column is {present[0]!r}, as recorded in the table.")
+    return Roles(target, *map(found.get, ("group", "unit", "order", "fold")), notes=notes)
+
+
+def _requests(
+    columns: list[str], roles: Roles, ignore: Iterable[str], use: Iterable[str]
+) -> tuple[set[str], set[str]]:
+    """Return the columns to ignore and to use. A full name overrules a pattern."""
+    ignore, use = ([each] if isinstance(each, str) else list(each) for each in (ignore, use))
+    ignore = [name for name in ignore if name != PROVENANCE_COLUMN]
+    ignored = set(expand_patterns(ignore, columns, role="--ignore"))
+    forced = set(expand_patterns(use, columns, role="--use"))
+    ignored_by_name, used_by_name = (set(present_columns(each, columns)) for each in (ignore, use))
+    if roles.target in used_by_name:
+        raise EvosiftError(f"The target {roles.target!r} cannot also be an input. Drop that --use.")
+    if both := ignored_by_name & used_by_name:
+        raise EvosiftError(f"Both --ignore and --use name {listing(sorted(both))}. Choose one.")
+    taken = {roles.target, roles.group, roles.unit, roles.order, roles.fold}
+    forced = (forced - taken - ignored) | used_by_name
+    return ignored - forced, forced
+
+
+def _subject_check(frame: pd.DataFrame, roles: Roles, columns: list[str]) -> SubjectCheck:
+    outcomes = pd.factorize(frame[roles.target], sort=True)[0]
+    if (outcomes < 0).all():
+        raise EvosiftError(f"The target column {roles.target!r} is empty. Choose another.")
+    groups = pd.factorize(group_labels(frame, roles))[0]
+    if roles.group:
+        return SubjectCheck(roles.target, outcomes, outcomes >= 0, roles.group, groups)
+    return SubjectCheck(roles.target, outcomes, ~repeated_rows(frame, columns))
+
+
+def _check_only_by_name(frame: pd.DataFrame, name: str, subjects: SubjectCheck) -> None:
+    """Check a column such as the trial or recording, which rightly fixes the target."""
+    ((_, values),) = blocks(frame, [name])
+    if names_subjects(name, frame[name].nunique()):
+        subjects.check_column(name, values[0], is_text=False)
+
+
+def _screen(frame: pd.DataFrame, names: list[str], subjects: SubjectCheck) -> dict[str, str]:
+    """Return the reason for each column that should be no input, or stop at a subject."""
+    texts = text_columns_of(frame)
+    coded = {name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"}
+    reasons: dict[str, str | None] = {}
+    for some, values in blocks(frame, names):
+        spread = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
+        gaps = np.isnan(values)
+        whole = ((values == np.round(values)) | gaps).all(axis=1)
+        for name, column, width, has_gaps, is_whole in zip(
+            some, values, spread, gaps.any(axis=1), whole, strict=True
+        ):
+            if np.isnan(width):
+                reasons[name] = "empty"
+            elif width == 0 and not has_gaps:  # a tick or a blank is information
+                reasons[name] = "constant"
+            elif (is_whole and width >= MANY_LEVELS - 1) or name in texts or _telling(name):
+                subjects.check_column(name, column, is_text=name in coded)
+                reasons[name] = _reason(frame, name, column, name in texts, subjects)
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _telling(name: str) -> bool:
+    return named_like_identifier(name) or named_like_fold(name) or named_like_saved_index(name)
+
+
+def _reason(
+    frame: pd.DataFrame, name: str, values: np.ndarray, is_text: bool, subjects: SubjectCheck
+) -> str | None:
+    present = values[subjects.distinct & ~np.isnan(values)]
+    n_levels = len(pd.unique(present))
+    if named_like_fold(name) and n_levels <= _MAX_FOLDS:
+        return "marks a split of the rows"
+    if is_text and n_levels >= _MIN_ROWS_TO_JUDGE and n_levels > len(present) / 2:
+        if frame[name].dropna().astype("str").str.count(r"\S+").mean() >= 4:
+            return "free text"
+        if n_levels >= 0.9 * len(present):
+            subjects.check_stems(name, frame[name])
+            return _IDENTIFIER
+    if is_text and n_levels >= MANY_LEVELS and subjects.group is None:
+        if named_like_identifier(name):
+            subjects.check_stems(name, frame[name])
+    if named_like_saved_index(name) and (name.endswith((" 0", "__")) or n_levels == len(present)):
+        if not (present % 1).any():
+            return _ROW_NUMBER
+    if names_subjects(name, n_levels):
+        return _IDENTIFIER
+    if n_levels < len(present) or (present % 1).any():
+        return None
+    if named_like_identifier(name):
+        return _IDENTIFIER
+    counts_rows = n_levels >= _MIN_ROWS_TO_JUDGE and present.min() in (0, 1)
+    if counts_rows and np.ptp(present) == n_levels - 1 and frame[name].dtype.kind in "iuf":
+        return _ROW_NUMBER
+    return None
+
+
+def _identifiers(columns: list[str], roles: Roles, left_out: dict[str, str]) -> list[str]:
+    return [
+        name
+        for name in columns
+        if name in (roles.group, roles.unit)
+        or left_out.get(name) in (_IDENTIFIER, _ROW_NUMBER)
+        or (left_out.get(name) in (_IGNORED, _BOOKKEEPING) and named_like_identifier(name))
+    ]
+
+
+def _left_out_notes(left_out: dict[str, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    return [f"Left out ({reason}): {listing(names)}." for reason, names in by_reason.items()]
