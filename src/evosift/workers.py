@@ -16,7 +16,7 @@ _this_thread = threading.local()
 
 
 def count_workers(n_jobs: int | None) -> int:
-    """Turn scikit-learn's ``n_jobs`` into a count, within a container's or scheduler's allowance."""
+    """Turn scikit-learn's ``n_jobs`` into a count, within the process's CPU allowance."""
     if n_jobs == 0:
         raise EvosiftError("The number of jobs cannot be 0. Give 1 or more, or -1 for every core.")
     if n_jobs is None:

@@ -1,0 +1,63 @@
+"""What Numba compiles for, and the one decorator that compiles and caches a kernel."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import binding
+from numba.core.registry import cpu_target
+
+_PROBE = """
+define void @probe(<16 x float>* %place) {
+  %value = load <16 x float>, <16 x float>* %place
+  %square = fmul <16 x float> %value, %value
+  store <16 x float> %square, <16 x float>* %place
+  ret void
+}
+"""
+
+
+def _vector_unit() -> tuple[int, int, bool]:
+    """Return float32 lanes, vector registers, and whether the target is x86.
+
+    Numba's target need not be the host, and a processor's name implies features that are not
+    listed, so look at the registers in a line of code compiled for it.
+    """
+    triple, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    if not triple.startswith("x86"):
+        return 4, 32, False
+    machine = binding.Target.from_triple(triple).create_target_machine(processor, features)
+    assembly = machine.emit_assembly(binding.parse_assembly(_PROBE))
+    if "zmm" in assembly:
+        return 16, 32, True
+    return 8 if "ymm" in assembly else 4, 16, True
+
+
+LANES, REGISTERS, IS_X86 = _vector_unit()
+
+
+@cache
+def _digest_of_sources(folder: Path) -> str:
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first call, release the GIL, and cache on disk where that is possible."""
+    # Numba's cache is named after the function and watches its file alone. With this suffix, an
+    # edit to any callee or intrinsic also compiles it again.
+    function.__qualname__ += "_" + _digest_of_sources(Path(inspect.getfile(function)).parent)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return numba.njit(function, **options)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call. Skipping its Python entry saves compile time."""
+    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)

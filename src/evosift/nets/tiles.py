@@ -1,0 +1,140 @@
+"""The one matrix product of the trainer, on tiles of sums that stay in registers.
+
+The left matrix is never gathered or transposed. Its entry (i, k) is ``table[outer[i] + inner[k]]``.
+With row offsets as ``outer`` and column numbers as ``inner`` that is a shuffled, masked batch, for
+the forward pass. Swapped, it is that batch's transpose, for the gradient.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from evosift.nets.compiler import LANES, REGISTERS, routine
+from evosift.nets.vectors import FLOATS, emit_address, emit_call, emit_splat
+
+# Rows in a tile that is 1, 2 or 3 vectors wide. A tile leaves registers for a row of the right
+# matrix and a value of the left. Past 8 rows, x86 runs out of address registers.
+TILE_ROWS = tuple(min(8, (REGISTERS - vectors - 1) // vectors) for vectors in (1, 2, 3))
+SLACK = max(TILE_ROWS)
+"""A last tile may overrun by this many rows: ``outer`` and ``out`` must have room for it."""
+
+
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    read, second_level, data = (ir.IntType(32)(code) for code in (0, 2, 1))
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    emit_call(builder, "prefetch.p0", ir.VoidType(), address, read, second_level, data)
+
+
+def _emit_tile(builder: Any, rows: int, vectors: int, gradient: bool, operands: list[Any]) -> None:
+    table, outer, inner, right, start, out, depth, width = operands
+
+    def place(data: Any, row: Any, column: int) -> Any:
+        offset = builder.add(builder.mul(row, width), width.type(column * LANES))
+        return emit_address(builder, data, offset)
+
+    cells = [(i, j) for i in range(rows) for j in range(vectors)]
+    sums = {}
+    for i, j in cells:
+        first = place(start, width.type(i if gradient else 0), j)
+        sums[i, j] = cgutils.alloca_once_value(builder, builder.load(first, align=4))
+    lines = [
+        builder.gep(table, [builder.load(builder.gep(outer, [width.type(i)]))]) for i in range(rows)
+    ]
+    with cgutils.for_range(builder, depth) as loop:
+        offset = builder.load(builder.gep(inner, [loop.index]))
+        if gradient:  # the rows that come next are scattered, so the processor cannot foresee them
+            ahead = builder.load(builder.gep(inner, [builder.add(loop.index, depth)]))
+            _emit_prefetch(builder, builder.gep(lines[-1], [ahead]))
+        factors = [builder.load(place(right, loop.index, j), align=4) for j in range(vectors)]
+        for i, line in enumerate(lines):
+            value = emit_splat(builder, builder.load(builder.gep(line, [offset])))
+            for j, factor in enumerate(factors):
+                terms = value, factor, builder.load(sums[i, j])
+                updated = emit_call(builder, f"fmuladd.v{LANES}f32", FLOATS, *terms)
+                builder.store(updated, sums[i, j])
+    for i, j in cells:
+        builder.store(builder.load(sums[i, j]), place(out, width.type(i), j), align=4)
+
+
+def _emit_panel(
+    builder: Any, vectors: int, gradient: bool, count: Any, operands: list[Any]
+) -> None:
+    """Emit the tiles that cover ``count`` rows of a strip ``vectors`` wide."""
+    table, outer, inner, right, start, out, depth, width = operands
+    rows = TILE_ROWS[vectors - 1]
+    with cgutils.for_range_slice(builder, count.type(0), count, count.type(rows)) as (row, _):
+        corner = builder.gep(out, [builder.mul(row, width)])
+        moved = [builder.gep(outer, [row]), inner, right, corner if gradient else start, corner]
+        _emit_tile(builder, rows, vectors, gradient, [table, *moved, depth, width])
+
+
+def _panel_intrinsic(gradient: bool) -> Any:
+    @intrinsic
+    def panel(typing: Any, arrays: Any, offsets: Any, sizes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values, starts, (count, depth, width, vectors) = (
+                cgutils.unpack_tuple(builder, arg) for arg in args
+            )
+            pointers = [
+                builder.gep(context.make_array(kind)(context, builder, value).data, [start])
+                for kind, value, start in zip(arrays, values, starts, strict=True)
+            ]
+            for choice in (1, 2, 3):
+                with builder.if_then(builder.icmp_signed("==", vectors, vectors.type(choice))):
+                    _emit_panel(builder, choice, gradient, count, [*pointers, depth, width])
+            return context.get_dummy_value()
+
+        return types.void(arrays, types.UniTuple(types.intp, 6), sizes), emit
+
+    return panel
+
+
+_forward_panel, _gradient_panel = _panel_intrinsic(False), _panel_intrinsic(True)
+
+
+@routine
+def _panel_vectors(floats_left: int) -> int:
+    """Choose the next strip's width. Single vectors are the slowest, so 4 splits as 2 + 2."""
+    return 2 if floats_left == 4 * LANES else min(3, floats_left // LANES)
+
+
+@routine
+def multiply_forward(
+    table: Any, rows: Any, first: int, count: int, columns: Any, layer: Any, width: int, out: Any
+) -> None:
+    """Overwrite ``out`` (count, width) with ``batch @ weights + bias``.
+
+    The batch is ``rows[first:first + count]``, as flat offsets into ``table``, by ``columns``.
+    ``layer`` is flat: a row of ``width`` weights for each column, then a row of biases.
+    """
+    depth, j = len(columns), width - width
+    while j < width:
+        vectors = _panel_vectors(width - j)
+        _forward_panel(
+            (table, rows, columns, layer, layer, out),
+            (0, first, 0, j, depth * width + j, j),
+            (count, depth, width, vectors),
+        )
+        j += vectors * LANES
+
+
+@routine
+def multiply_gradient(
+    table: Any, rows: Any, first: int, count: int, columns: Any, errors: Any, width: int, out: Any
+) -> None:
+    """Add ``batch.T @ errors`` to ``out`` (columns, width).
+
+    ``rows`` must go on for ``count`` entries past the batch, which are fetched ahead.
+    """
+    j = width - width
+    while j < width:
+        vectors = _panel_vectors(width - j)
+        _gradient_panel(
+            (table, columns, rows, errors, out, out),
+            (0, 0, first, j, j, j),
+            (len(columns), count, width, vectors),
+        )
+        j += vectors * LANES
