@@ -105,6 +105,18 @@ def _look_up(names: list[str], columns: list[str]) -> list[str | None]:
     return found
 
 
+def distinct_names(names: list[str]) -> list[str]:
+    """Return the names with .1, .2 and so on after those that repeat an earlier one."""
+    reserved, repeats = set(names), dict.fromkeys(names, -1)
+    distinct = []
+    for name in names:
+        repeats[name] += 1
+        while repeats[name] and f"{name}.{repeats[name]}" in reserved:
+            repeats[name] += 1
+        distinct.append(f"{name}.{repeats[name]}" if repeats[name] else name)
+    return distinct
+
+
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
@@ -127,6 +139,14 @@ def named_like_identifier(name: str) -> bool:
         or bool(_ROW_NAME.fullmatch("".join(words)))
         or named_like_subject(name)
     )
+
+
+def named_like_code(name: str) -> bool:
+    """Are digits in this column a label, whose leading and trailing zeros matter?"""
+    last = "".join(_words(name)[-1:])
+    if last in ("id", "code", "zip", "zipcode", "postcode"):
+        return True
+    return named_like_subject(name)
 
 
 def named_like_saved_index(name: str) -> bool:

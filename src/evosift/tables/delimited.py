@@ -1,0 +1,289 @@
+"""Read the cells of a delimited text file."""
+
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evosift.errors import EvosiftError, counted, listing
+from evosift.tables import limits, numerals
+from evosift.tables.layout import HEAD_ROWS, Layout, find_layout, is_value
+from evosift.tables.margins import SUMMARY
+from evosift.tables.names import named_like_code, present_columns
+from evosift.tables.options import ReadOptions
+from evosift.tables.write import unguard_formula
+
+_SAMPLE_BYTES = 1 << 22
+_MIN_HEAD_ROWS = 30
+_CHUNK_CELLS = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+
+
+def read_delimited(
+    path: Path, options: ReadOptions, text_columns: list[str]
+) -> tuple[pa.Table, str | None, list[str]]:
+    """Return the cells under the header, the decimal mark if it is known, and notes."""
+    n_lines = _count_lines(path)
+    encoding = options.encoding or _guess_encoding(path)
+    try:
+        file = _TextFile.inspect(path, encoding, options)
+        limits.check_size(n_lines - file.layout.start, len(file.names))
+        notes = list(file.layout.notes)
+        cells = file.read_regular(text_columns) if encoding == "utf_8" else None
+        if cells is None:
+            cells = file.read_irregular(notes)
+    except UnicodeError as error:
+        raise EvosiftError(
+            f"It is not {encoding} text throughout. Name its encoding with --encoding (cp1252 is "
+            "usual on Windows), or save it as UTF-8."
+        ) from error
+    if not options.encoding and not encoding.startswith("utf"):
+        notes.append(f"Read as {encoding} text. If letters look wrong, pass --encoding.")
+    return _unguarded(cells), file.decimal, notes
+
+
+def _open(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _count_lines(path: Path) -> int:
+    n_lines = n_bytes = 0
+    with _open(path) as stream:
+        while chunk := stream.read(_SAMPLE_BYTES):
+            n_lines, n_bytes = n_lines + chunk.count(b"\n"), n_bytes + len(chunk)
+            limits.check_size(n_lines - HEAD_ROWS, 1)
+            if max(n_bytes, path.stat().st_size) > limits.MAX_TEXT_BYTES:
+                raise EvosiftError(
+                    f"It is past the limit of {limits.MAX_TEXT_BYTES:,} bytes of text. "
+                    "Use fewer rows or columns."
+                )
+    return n_lines
+
+
+def _guess_encoding(path: Path) -> str:
+    with _open(path) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        while sample[-4:] and not sample[-4:].isascii() and (more := stream.read(4)):
+            sample += more  # do not stop inside a character
+    # A table of digits and signs counts as a mess by the standard of prose, hence the threshold.
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0)
+    best = found.best()
+    if best is None or "\0\0" in str(best)[:200]:
+        raise EvosiftError(
+            "It is not text in a known encoding. Save it as CSV, Parquet or Excel, "
+            "or pass --encoding."
+        )
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in found)
+    return "utf_8" if is_utf8 else best.encoding
+
+
+def _guess_separator(lines: list[str], path: Path) -> str:
+    if told := re.fullmatch(r'\ufeff?"?sep=(.)"?\s*', lines[0]):
+        return told[1]
+    usual = "\t" if ".tsv" in path.name.lower() else ","
+    spaced = "" if re.search(r"(?i)\.[ct]sv", path.name) else " "
+    # The sniffer is shown only the marks outside quotes, in rows clear of titles and footnotes.
+    text = re.sub(r'"[^"]*"', "x", "".join(lines))
+    marks = [
+        re.sub(r"[^\t;|, ]+", "", re.sub(" +", " ", line.strip(" "))) for line in text.splitlines()
+    ]
+    marks = [line for line in marks if line.strip(" ")] or list(filter(None, marks))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list("\t;|, ")
+    middle = marks[len(marks) // 3 :][:20]
+    try:
+        return sniffer.sniff("\n".join(middle), "\t;|," + spaced).delimiter
+    except csv.Error:
+        return usual
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's cells, with the number of its last line."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    done = 0
+    try:
+        for row in reader:
+            yield (done := reader.line_num), row
+    except csv.Error as error:
+        raise EvosiftError(
+            f"The row at line {done + 1} cannot be read ({error}). Look there for a quotation "
+            "mark without its partner."
+        ) from error
+
+
+def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    yield text.readline().removeprefix("\ufeff")
+    yield from text
+
+
+@dataclass(frozen=True)
+class _TextFile:
+    path: Path
+    encoding: str
+    separator: str
+    decimal: str | None
+    layout: Layout
+    names: list[str]
+    top: list[str]
+    """The lines above the data."""
+    sample: list[list[str]]
+    """The first rows of data."""
+
+    @classmethod
+    def inspect(cls, path: Path, encoding: str, options: ReadOptions) -> "_TextFile":
+        """Work out from its first rows how the file is written."""
+        lines, size = [], 0
+        with _open(path) as stream:
+            for line in islice(_lines(stream, encoding), HEAD_ROWS + (options.header or 0)):
+                lines.append(line)
+                size += len(line)
+                if size > _SAMPLE_BYTES and len(lines) > _MIN_HEAD_ROWS + (options.header or 0):
+                    break
+        separator = options.separator or _guess_separator(lines, path)
+        with _open(path) as stream:
+            head = list(islice(_rows(_lines(stream, encoding), separator), len(lines)))
+        rows = [row for _, row in head]
+        limits.check_size(1, max(map(len, rows), default=0))
+        layout = find_layout(rows, options.header)
+        sample = [row for row in rows[layout.start :] if any(row)]
+        names = _column_names(layout, sample, separator)
+        top = lines[: head[layout.start - 1][0]] if layout.start else []
+        decimal = options.decimal or _guess_decimal(sample, names, separator)
+        return cls(path, encoding, separator, decimal, layout, names, top, sample)
+
+    def read_regular(self, text_columns: list[str]) -> pa.Table | None:
+        """Let Arrow read the file and its plain numbers, or return None if it needs more care."""
+        if self.separator == " " or not self.separator.isascii() or not self.sample:
+            return None
+        as_text = set(present_columns(text_columns, self.names))
+        types = {
+            str(position): pa.string()
+            for position, name in enumerate(self.names)
+            if name in as_text or named_like_code(name) or self._starts_as_text(position)
+        }
+        line_length = sum(len(cell) + 1 for cell in self.sample[0])
+        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
+        with _open(self.path) as stream:
+            mark_length = 3 * (stream.read(3) == "\ufeff".encode())
+        with pa.input_stream(self.path, compression=compression) as stream:
+            stream.read(mark_length + len("".join(self.top).encode()))
+            try:
+                cells = pyarrow.csv.read_csv(
+                    stream,
+                    pyarrow.csv.ReadOptions(
+                        column_names=[str(position) for position in range(len(self.names))],
+                        block_size=min(max(_SAMPLE_BYTES, 200 * line_length), 1 << 27),
+                        use_threads=False,
+                    ),
+                    pyarrow.csv.ParseOptions(delimiter=self.separator),
+                    pyarrow.csv.ConvertOptions(
+                        column_types=types,
+                        null_values=sorted(numerals.NO_NUMBER),
+                        true_values=[],
+                        false_values=[],
+                        decimal_point=self.decimal or ".",
+                    ),
+                )
+            except pa.ArrowInvalid:
+                return None
+        return cells.rename_columns(self.names) if all(map(_is_sound, cells.columns)) else None
+
+    def read_irregular(self, notes: list[str]) -> pa.Table:
+        """Read every cell as text, naming the line of any row that does not fit."""
+        width, asides = len(self.names), list[int]()
+        rows = self._fitted_rows(asides)
+        columns: list[list[pa.Array]] = [[] for _ in range(width)]
+        while chunk := list(islice(rows, max(200, _CHUNK_CELLS // width))):
+            for parts, cells in zip(columns, zip(*chunk, strict=True), strict=True):
+                parts.append(pa.array(cells, pa.string()))
+        if asides:
+            notes.append(
+                f"Skipped {counted(len(asides), 'line')} of comments or totals: {listing(asides)}."
+            )
+        return pa.table([pa.chunked_array(parts, pa.string()) for parts in columns], self.names)
+
+    def _fitted_rows(self, asides: list[int]) -> Iterator[list[str]]:
+        width = len(self.names)
+        n_named = max(position + 1 for position, name in enumerate(self.names) if name)
+        with _open(self.path) as stream:
+            rows = _rows(_lines(stream, self.encoding), self.separator)
+            for line, row in islice(rows, self.layout.start, None):
+                if len(row) == width:
+                    yield row
+                elif len(row) >= n_named and not "".join(row[width:]).strip():
+                    yield (row + [""] * width)[:width]
+                elif not "".join(row).strip():
+                    continue
+                elif _is_aside(row, width):
+                    asides.append(line)
+                else:
+                    raise EvosiftError(
+                        f"Line {line} has {counted(len(row), 'cell')}, and the table has "
+                        f"{counted(n_named, 'column')}. Mend that line, or check --separator "
+                        f"(taken to be {self.separator!r}) and --header-row."
+                    )
+
+    def _starts_as_text(self, position: int) -> bool:
+        cells = (row[position].strip() for row in self.sample if position < len(row))
+        first = next((cell for cell in cells if cell not in numerals.NO_NUMBER), "")
+        return not re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", first)
+
+
+def _is_aside(row: list[str], width: int) -> bool:
+    """Is this ill-fitting row a comment, a footnote or a total?"""
+    is_remark = len(row) == 1 and not is_value(row[0]) and not re.search(r"[\t;|].*[\t;|]", row[0])
+    return is_remark or row[0].startswith("#") or (len(row) < width and bool(SUMMARY.match(row[0])))
+
+
+def _is_sound(column: pa.ChunkedArray) -> bool:
+    """Arrow takes an unclosed quotation mark, or one after a space, without complaint."""
+    if column.type == pa.string():
+        return not numerals.matches(column, r'[\r\n]|^ +"').any()
+    return column.type in (pa.float64(), pa.int64())
+
+
+def _column_names(layout: Layout, sample: list[list[str]], separator: str) -> list[str]:
+    width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
+    if layout.header is None:
+        if width > 1 and not any("".join(row[width - 1 :]).strip() for row in sample):
+            return [*layout.names(width - 1), ""]
+        return layout.names(width)
+    names = layout.names(len(layout.header))
+    firsts = {row[0] for row in sample}
+    if width == len(names) + 1 and any(row[-1].strip() for row in sample):
+        if separator != "," and len(firsts) == len(sample):
+            return ["", *names]  # R writes no name above its row names
+    return names
+
+
+def _guess_decimal(sample: list[list[str]], names: list[str], separator: str) -> str | None:
+    mark = numerals.decimal_mark(cell for row in sample for cell in row[:500])
+    if mark is None and separator == ";":
+        # Where semicolons are usual, so is 1.200 beside 950.
+        for name, cells in zip(names, zip(*sample, strict=False), strict=False):
+            if any(re.fullmatch(r"\d{3}", cell) for cell in cells):
+                numerals.refuse_doubtful(filter(re.compile(r"\d+\.\d{3}$").match, cells), name)
+    return mark or ("." if separator == "," else None)
+
+
+def _unguarded(cells: pa.Table) -> pa.Table:
+    """Take off the apostrophes that kept text from being run as a formula."""
+    columns = cells.columns
+    for position, column in enumerate(columns):
+        if column.type == pa.string() and pc.any(pc.starts_with(column, "'")).as_py():
+            columns[position] = pa.array(list(map(unguard_formula, column.to_pylist())))
+    return pa.table(columns, [unguard_formula(name) for name in cells.column_names])
