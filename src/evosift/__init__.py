@@ -7,6 +7,7 @@ from typing import Any
 _HOME_OF = {
     "EvosiftError": "errors",
     "EvosiftWarning": "errors",
+    "scalp_map": "report.scalp",
 }
 
 __all__ = sorted([*_HOME_OF, "eeg"])

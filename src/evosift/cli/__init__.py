@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from evosift.cli import eeg
 from evosift.errors import EvosiftError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(eeg.app, name="eeg")
 
 
 def main() -> None:

@@ -1,0 +1,106 @@
+"""What one recording contributes to the table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from evosift.eeg.channels import ELECTRODES, canonical, scalp_channels
+from evosift.eeg.measure import Clock, evoked_windows, feature_names, measure
+from evosift.eeg.settings import Recipe
+from evosift.errors import EvosiftError, listing
+
+
+@dataclass(slots=True)
+class Block:
+    """The rows of one recording, or the reason that it has none."""
+
+    name: str
+    labels: dict[str, Any] = field(default_factory=dict)
+    """Bookkeeping that holds for every row."""
+    rows: dict[str, Any] = field(default_factory=dict)
+    """Bookkeeping with a value for each row."""
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0)))
+    """(rows, channels, features)"""
+    channels: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    windows: list[list[float]] = field(default_factory=list)
+    locked: bool = False
+    is_uci: bool = False
+    skipped: str | None = None
+    dropped: Counter[str] = field(default_factory=Counter)
+    """Windows left out, by reason."""
+    left_out: tuple[str, ...] = ()
+    dead: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    """The names of all events in the recording, chosen or not."""
+    amplitude: float = np.nan
+    """The typical range of a channel within a row, in microvolts."""
+
+    def choose_channels(
+        self, names: Sequence[str], recipe: Recipe, eeg: Sequence[str] | None = None
+    ) -> list[int]:
+        """Settle which of a recording's channels are measured, and return their indices.
+
+        ``eeg`` holds those that the file calls EEG, where it tells them apart.
+        """
+        names = tuple(names)
+        picks, self.channels, self.left_out = _choose(
+            names,
+            names if eeg is None else tuple(eeg),
+            None if recipe.channels is None else tuple(recipe.channels),
+            hill=recipe.name == "hill",
+            keep_all=recipe.name == "hill" and self.is_uci,
+        )
+        return picks
+
+    def fill(
+        self, signals: np.ndarray, clock: Clock, recipe: Recipe, flat: np.ndarray | bool = False
+    ) -> None:
+        """Measure microvolts (rows, channels, samples); ``flat`` (rows, channels) is missing."""
+        self.windows = evoked_windows(recipe, clock, self.locked)
+        self.features = tuple(feature_names(recipe, self.windows))
+        self.values = measure(signals, clock, recipe, self.windows)
+        ranges = np.ptp(signals, axis=-1)
+        dead = ~(ranges > 0) | flat
+        self.dead = tuple(self.channels[at] for at in np.flatnonzero(dead.any(axis=0)))
+        if dead.all():
+            self.skipped = "flat on every channel"
+            return
+        self.amplitude = float(ranges[~dead].mean())
+        if not (recipe.name == "hill" and self.is_uci):  # his table has zeros there
+            self.values[dead] = np.nan
+
+
+@cache
+def _choose(
+    names: tuple[str, ...],
+    eeg: tuple[str, ...],
+    wanted: tuple[str, ...] | None,
+    hill: bool,
+    keep_all: bool,
+) -> tuple[list[int], tuple[str, ...], tuple[str, ...]]:
+    if wanted is not None:
+        spelling = {canonical(channel).upper(): canonical(channel) for channel in wanted}
+        chosen = {n: spelling[key] for n in names if (key := canonical(n).upper()) in spelling}
+    else:
+        chosen = {name: canonical(name) for name in names} if keep_all else scalp_channels(eeg)
+    if not chosen:
+        sought = "no scalp channel" if wanted is None else f"none of {listing(wanted)}"
+        raise EvosiftError(
+            f"It has {sought} among its channels ({listing(names, 24)}). "
+            "Choose channels by name with --channel."
+        )
+    for channel, count in Counter(chosen.values()).items():
+        if count > 1:
+            twins = [name for name in chosen if chosen[name] == channel]
+            raise EvosiftError(
+                f"Channels {listing(twins)} are all electrode {channel}. "
+                "Drop or rename one, or choose other channels with --channel."
+            )
+    spelt = (c.upper() if hill and c.upper() in ELECTRODES else c for c in chosen.values())
+    left_out = tuple(name for name in names if name not in chosen)
+    return [names.index(name) for name in chosen], tuple(spelt), left_out

@@ -1,0 +1,145 @@
+"""Features of equally long stretches of signal: band power, and the evoked response."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft, rfftfreq
+
+from evosift.eeg.settings import EVOKED_WINDOWS, Recipe
+from evosift.errors import EvosiftError
+
+WELCH_SECONDS = 2.0
+BASELINE_SECONDS = 0.05
+
+_Bands = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When the samples of a window or trial were taken."""
+
+    rate: float
+    n_samples: int
+    start: float = 0.0
+    """Seconds from the event to the first sample."""
+
+    @property
+    def end(self) -> float:
+        return self.start + self.n_samples / self.rate
+
+    def holds(self, begin: float, end: float) -> bool:
+        return self.start - 1 / self.rate < begin and end < self.end + 1 / self.rate
+
+    def samples(self, begin: float, end: float) -> slice:
+        first, last = (max(0, round((t - self.start) * self.rate)) for t in (begin, end))
+        first = min(first, self.n_samples - 1)
+        return slice(first, max(last, first + 1))
+
+
+def evoked_windows(recipe: Recipe, clock: Clock, locked: bool) -> list[list[float]]:
+    """Return the windows asked for, or else the usual ones that fit in a trial."""
+    if recipe.evoked is None:
+        return [window for window in EVOKED_WINDOWS if locked and clock.holds(*window)]
+    if recipe.evoked and not locked:
+        raise EvosiftError(
+            "Evoked windows need trials that are locked to an event. Name one with --event."
+        )
+    for begin, end in recipe.evoked:
+        if not clock.holds(begin, end):
+            raise EvosiftError(
+                f"The evoked window from {begin:g} to {end:g} s lies outside the trial, which runs "
+                f"from {clock.start:g} to {clock.end:g} s. Change the window or the span."
+            )
+    return recipe.evoked
+
+
+def feature_names(recipe: Recipe, windows: list[list[float]]) -> list[str]:
+    """Name the features of one channel, in the order that `measure` gives them."""
+    absolute = list(recipe.bands) if recipe.power != "relative" else []
+    relative = [f"relative_{band}" for band in recipe.bands] if recipe.power != "absolute" else []
+    evoked = [f"{round(begin * 1000)}to{round(end * 1000)}ms" for begin, end in windows]
+    names = absolute + relative + evoked
+    if not names:
+        raise EvosiftError("There is nothing to measure. Give a band or an evoked window.")
+    if len(set(names)) < len(names):
+        raise EvosiftError(f"Two features would share a name: {', '.join(names)}. Give each once.")
+    return names
+
+
+def measure(
+    signals: np.ndarray, clock: Clock, recipe: Recipe, windows: list[list[float]]
+) -> np.ndarray:
+    """Turn microvolts (rows, channels, samples) into features (rows, channels, features)."""
+    _check_bands(recipe, clock)
+    bands = tuple(tuple(limits) for limits in recipe.bands.values())
+    if recipe.name == "hill":
+        return (np.abs(rfft(signals)) @ _amplitude_weights(clock, bands)).astype(np.float32)
+    parts = []
+    if bands:
+        power = _band_power(signals, clock, bands)
+        if recipe.power != "relative":
+            parts.append(power)
+        if recipe.power != "absolute":
+            total = power.sum(axis=-1, keepdims=True)
+            parts.append(power / np.where(total > 0, total, np.nan))
+    if windows:
+        parts.append(_evoked(signals, clock, windows))
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def _check_bands(recipe: Recipe, clock: Clock) -> None:
+    seconds = clock.n_samples / clock.rate
+    for name, (_, high) in recipe.bands.items():
+        if high > clock.rate / 2:
+            raise EvosiftError(
+                f"Band {name!r} reaches {high:g} Hz, but a recording sampled at {clock.rate:g} Hz "
+                f"holds nothing above {clock.rate / 2:g} Hz. Choose lower bands with --band."
+            )
+        if high * seconds < 1:
+            raise EvosiftError(
+                f"Band {name!r} ends at {high:g} Hz, and {seconds:g} s holds less than one cycle "
+                "of that. Cut longer windows, or choose higher bands with --band."
+            )
+
+
+def _band_power(signals: np.ndarray, clock: Clock, bands: _Bands) -> np.ndarray:
+    """Welch's method with half-overlapping Hann segments, summed over each band, in µV²."""
+    length = min(clock.n_samples, round(WELCH_SECONDS * clock.rate))
+    taper, weights = _power_weights(clock.rate, length, bands)
+    segments = sliding_window_view(signals, length, axis=-1)[..., :: length - length // 2, :]
+    spectra = rfft((segments - segments.mean(axis=-1, keepdims=True)) * taper)
+    return (spectra.real**2 + spectra.imag**2).mean(axis=-2) @ weights
+
+
+@cache
+def _power_weights(rate: float, length: int, bands: _Bands) -> tuple[np.ndarray, np.ndarray]:
+    # A bin counts by how much of it lies in the band, so that recordings whose bins fall at
+    # slightly different frequencies still agree.
+    taper = np.hanning(length + 1)[:-1]
+    centres, width = rfftfreq(length, 1 / rate)[:, None], rate / length
+    low, high = np.transpose(bands)
+    overlap = np.minimum(centres + width / 2, high) - np.maximum(centres - width / 2, low)
+    weights = overlap.clip(0) * 2 / (rate * (taper**2).sum())
+    return taper.astype(np.float32), weights.astype(np.float32)
+
+
+@cache
+def _amplitude_weights(clock: Clock, bands: _Bands) -> np.ndarray:
+    """Hill's inputs: the mean of |DFT| / n over the bins of a band, both ends included."""
+    centres = rfftfreq(clock.n_samples, 1 / clock.rate)[:, None]
+    low, high = np.transpose(bands)
+    inside = (centres >= low - 0.25) & (centres <= high + 0.25)
+    return (inside / inside.sum(axis=0) / clock.n_samples).astype(np.float32)
+
+
+def _evoked(signals: np.ndarray, clock: Clock, windows: list[list[float]]) -> np.ndarray:
+    """Mean voltage in each window, less that before the event or else in the first 50 ms."""
+    baseline = [clock.start, max(0, clock.start + BASELINE_SECONDS)]
+    weights = np.zeros((clock.n_samples, 1 + len(windows)), np.float32)
+    for column, window in zip(weights.T, [baseline, *windows], strict=True):
+        inside = column[clock.samples(*window)]
+        inside[:] = 1 / len(inside)
+    means = signals @ weights
+    return means[..., 1:] - means[..., :1]

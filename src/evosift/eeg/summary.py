@@ -1,0 +1,104 @@
+"""An account of what went into a table and what was left out."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from evosift.eeg.block import Block
+from evosift.errors import counted, listing
+
+MOST_CLASSES = 10
+PLAUSIBLE_MICROVOLTS = (0.5, 20_000)
+_NOT_CLASSES = {"subject", "recording", "trial", "window", "start"}
+
+
+@dataclass
+class Tally:
+    """Counts that grow as recordings are read."""
+
+    used: int = 0
+    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    dropped: Counter[str] = field(default_factory=Counter)
+    left_out: dict[str, None] = field(default_factory=dict)
+    dead: Counter[str] = field(default_factory=Counter)
+    present: Counter[str] = field(default_factory=Counter)
+    events: dict[str, None] = field(default_factory=dict)
+    error_trials: int = 0
+    odd_scale: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Notes that also reach a caller who never reads the summary."""
+
+    def add(self, block: Block) -> None:
+        self.dropped.update(block.dropped)
+        self.events.update(dict.fromkeys(block.events))
+        if block.skipped:
+            self.skipped[block.skipped].append(block.name)
+            return
+        self.used += 1
+        self.left_out.update(dict.fromkeys(block.left_out))
+        self.dead.update(block.dead)
+        self.present.update(block.channels)
+        self.error_trials += block.is_uci and block.labels["stimulus"].endswith("err")
+        if not PLAUSIBLE_MICROVOLTS[0] < block.amplitude < PLAUSIBLE_MICROVOLTS[1]:
+            self.odd_scale.append(block.name)
+
+    def skips(self, reasons: set[str] | None = None) -> list[str]:
+        """Name the files that were skipped, for these reasons or for any."""
+        return [
+            f"Skipped {counted(len(names), 'file')}, {reason}: {listing(names)}."
+            for reason, names in self.skipped.items()
+            if reasons is None or reason in reasons
+        ]
+
+    def losses(self) -> list[str]:
+        """Say which files and windows are not in the table, and why."""
+        return self.skips() + [
+            f"Left out {counted(count, 'window')}: {reason}."
+            for reason, count in self.dropped.items()
+        ]
+
+    def describe(self, table: pd.DataFrame, bookkeeping: list[str], features: list[str]) -> str:
+        """Return the summary that the command prints."""
+        row = "trial" if "trial" in bookkeeping else "window"
+        subjects = counted(table["subject"].nunique(), "subject")
+        lines = [f"{counted(len(table), row)} of {subjects}, from {counted(self.used, 'file')}."]
+        if self.present:
+            lines.append(
+                f"{counted(len(self.present), 'channel')} × {counted(len(features), 'feature')}: "
+                f"{listing(features, 24)}."
+            )
+        lines += _classes(table, bookkeeping, row) + self.losses() + self._channels()
+        if self.error_trials:
+            lines.append(
+                f"Kept {counted(self.error_trials, 'trial')} with a wrong answer; "
+                "their stimulus ends in 'err'."
+            )
+        return "\n".join(lines + self.notes + self.warnings)
+
+    def _channels(self) -> list[str]:
+        dead = [f"{name} ({counted(count, 'file')})" for name, count in self.dead.most_common()]
+        partial = [name for name, count in self.present.items() if count < self.used]
+        findings = {
+            "Channels left out": list(self.left_out),
+            "Channels that are dead or marked bad, at times or throughout": dead,
+            "Channels that only some recordings have, empty in the others": partial,
+        }
+        return [f"{title}: {listing(names, 12)}." for title, names in findings.items() if names]
+
+
+def _classes(table: pd.DataFrame, bookkeeping: list[str], row: str) -> list[str]:
+    lines = []
+    for name in bookkeeping:
+        column = table[name]
+        if name in _NOT_CLASSES or not 0 < column.nunique() <= MOST_CLASSES:
+            continue
+        levels = np.where(column.isna(), "(empty)", column.astype(object).map(str))
+        parts = [
+            f"{level}: {counted(len(subjects), row)} of {counted(subjects.nunique(), 'subject')}"
+            for level, subjects in table["subject"].groupby(levels)
+        ]
+        lines += [f"By {name}:", *(f"  {part}" for part in parts)]
+    return lines
