@@ -5,6 +5,10 @@ from typing import Any
 
 # Names load on first use, so that `evosift --help` does not wait for the scientific stack.
 _HOME_OF = {
+    "EvolvedClassifier": "estimators.evolved",
+    "EvolvedRegressor": "estimators.evolved",
+    "NetClassifier": "estimators.nets",
+    "NetRegressor": "estimators.nets",
     "EvosiftError": "errors",
     "EvosiftWarning": "errors",
     "scalp_map": "report.scalp",

@@ -1,0 +1,116 @@
+"""What strategies, evaluators and the loop say to each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+
+from evosift.search.genes import Gene
+
+if TYPE_CHECKING:
+    from evosift.search.space import SearchSpace
+
+ALL_ROWS = -1
+"""The fold that learns from every row and holds none out. It yields reliance and no score."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A mask over the inputs, and a model's settings.
+
+    A mask that was worked out from trained models has seen their rows, and scoring it on those
+    rows would flatter it. Such a candidate brings ``fold_masks``: for each fold, the mask that
+    the same steps give from that fold's training rows alone.
+    """
+
+    mask: np.ndarray
+    settings: Mapping[str, Any]
+    fold_masks: np.ndarray | None = None
+    genome: Any = None
+    """The strategy's own record of the candidate. Nothing else reads it."""
+
+    @property
+    def size(self) -> int:
+        """The number of inputs."""
+        return int(np.count_nonzero(self.mask))
+
+    def mask_for(self, fold: int) -> np.ndarray:
+        """Return the mask to train with on a fold."""
+        return self.mask if self.fold_masks is None or fold == ALL_ROWS else self.fold_masks[fold]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One candidate on one fold. A failed fit has NaN metrics."""
+
+    metrics: dict[str, float]
+    reliance: np.ndarray | None = None
+    """How much the fitted model leans on each input: at least 0, and 0 outside its mask."""
+    logits: np.ndarray | None = None
+    """Networks' outputs on the held-out rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What became of a candidate."""
+
+    candidate: Candidate
+    fitness: float
+    """Higher is better. A candidate that failed, or was stopped early, has minus infinity."""
+    metrics: dict[str, float]
+    """Means over the folds that it ran on."""
+    trials: dict[int, Trial] = field(repr=False)
+    generation: int = 0
+
+    @property
+    def size(self) -> int:
+        """The number of inputs."""
+        return self.candidate.size
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it was scored on every fold."""
+        return self.fitness > -np.inf
+
+
+class Evaluator(Protocol):
+    """Trains and scores candidates. It can be pickled, and called from many threads at once."""
+
+    n_folds: int
+
+    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[Trial]:
+        """Return a trial for each candidate, whatever its companions."""
+
+    def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
+        """Divide candidates into the tasks that workers take, by position."""
+
+
+class Strategy:
+    """Proposes candidates and learns from their outcomes. It knows nothing of models or rows."""
+
+    races: ClassVar[bool] = False
+    """Whether hopeless candidates may be stopped before the last fold."""
+    needs_reliance: ClassVar[bool] = False
+    """Whether outcomes should carry reliance, also from a fit on ``ALL_ROWS``."""
+    net_genes: ClassVar[Mapping[str, Gene] | None] = None
+    """Its own space of settings for our networks, in place of the default one."""
+    fitness: ClassVar[Mapping[str, Mapping[str, float]]] = {}
+    """Its own weights for ``Fitness``, by task, in place of the default ones."""
+    default_candidates: int | None = None
+    """Its own budget."""
+
+    def __init__(self, space: "SearchSpace", rng: np.random.Generator) -> None:
+        self.space, self.rng = space, rng
+
+    def ask(self) -> list[Candidate]:
+        """Return the next generation, or nothing if the search is over."""
+        raise NotImplementedError
+
+    def tell(self, outcomes: Sequence[Outcome]) -> None:
+        """Take that generation's outcomes, in the same order."""
+        raise NotImplementedError
+
+    def choose(self, ranked: Sequence[Outcome]) -> Candidate | None:
+        """Name the one winner, given the eligible outcomes best first. None lets the best vote."""
+        return ranked[0].candidate

@@ -1,0 +1,121 @@
+"""Default effort and settings, from an operation count for the table's shape, never the clock."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from evosift.nets.training import operations
+from evosift.search.genes import Choice, Gene, LogRange
+from evosift.search.space import Settings
+from evosift.tables.dataset import Dataset
+from evosift.tables.encoding import Encoding
+
+_OPERATIONS_FOR_A_NETWORK = 1.5e9
+_OPERATIONS_FOR_A_SEARCH = 6e11
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 80
+_WIDTHS = (16, 32, 64)
+_FEWEST_STEPS, _FEWEST_EPOCHS = 150, 4
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What is affordable on a table of this shape."""
+
+    rows: int
+    groups: int
+    inputs: int
+    columns_per_input: dict[str, float]
+    """For each view of the encoding."""
+    fixed: frozenset[str] = frozenset()
+    """Settings that ``limit`` leaves alone."""
+
+    @classmethod
+    def of(cls, data: Dataset, encoding: Encoding) -> Self:
+        """Take the shape of some encoded rows."""
+        inputs = len(data.schema.inputs)
+        widths = {view: encoding.view(view).sum() / inputs for view in encoding.views}
+        return cls(len(data), data.n_groups, inputs, widths)
+
+    @property
+    def batch_size(self) -> int:
+        """About four batches to an epoch, within the range that is quick and learns well."""
+        return 24 * min(max(round(self.rows / 120), 1), 4 if self.rows < 20_000 else 12)
+
+    def epochs_for(self, steps: int) -> int:
+        """Return the epochs that take about this many steps."""
+        return math.ceil(steps / math.ceil(0.8 * self.rows / self.batch_size))
+
+    @property
+    def _fewest_epochs(self) -> int:
+        return max(_FEWEST_EPOCHS, self.epochs_for(_FEWEST_STEPS))
+
+    @property
+    def candidates(self) -> int:
+        """The default budget of a search."""
+        floor = operations(self.rows, self.inputs, _WIDTHS[0], self._fewest_epochs)
+        affordable = _OPERATIONS_FOR_A_SEARCH / (4 * max(_OPERATIONS_FOR_A_NETWORK, floor))
+        return int(min(max(affordable // 10 * 10, _FEWEST_CANDIDATES), _MOST_CANDIDATES))
+
+    def limit(self, settings: Settings, n_inputs: int) -> Settings:
+        """Narrow and shorten a network until it is affordable. Fewer inputs buy more of both."""
+        columns = round(n_inputs * self.columns_per_input.get(settings["encoding"], 1))
+        hidden, epochs = settings["hidden"], settings["epochs"]
+
+        def affordable_epochs() -> int:
+            return int(_OPERATIONS_FOR_A_NETWORK / operations(self.rows, columns, hidden))
+
+        while (
+            "hidden" not in self.fixed and hidden > _WIDTHS[0] and affordable_epochs() < epochs / 2
+        ):
+            hidden //= 2
+        if "epochs" not in self.fixed:
+            epochs = min(epochs, max(affordable_epochs(), self._fewest_epochs))
+        return {**settings, "hidden": hidden, "epochs": epochs}
+
+    def genes(self) -> dict[str, Gene]:
+        """Return the default space of settings."""
+        longest = max(self.epochs_for(min(4000, 6 * self.rows + 300)), 4 * _FEWEST_EPOCHS)
+        return {
+            "hidden": Choice(_WIDTHS),
+            "activation": Choice(("relu", "tanh")),
+            "encoding": Choice(tuple(self.columns_per_input)),
+            "learning_rate": LogRange(1e-3, 5e-2),
+            "weight_decay": LogRange(1e-5, 1.0),
+            "group_lasso": LogRange(1e-5, 0.1),
+            "epochs": LogRange(max(2, self.epochs_for(60)), longest),
+            "batch_size": Choice((self.batch_size,)),
+            "optimizer": Choice(("adam",)),
+            "schedule": Choice(("linear",)),
+        }
+
+    def starts(self) -> list[dict[str, Any]]:
+        """Return settings that span near-linear, dense and sparse networks."""
+        genes: Any = self.genes()
+        views = list(self.columns_per_input)
+        even = "even" if "even" in views else views[0]
+        noise = self.groups**-0.5  # the slope that chance alone gives an input's weights
+        rows = [
+            # activation, hidden, view, rate, decay / noise, lasso / noise, steps
+            ("relu", 32, even, 0.02, 0.003, 0.3, 1200),
+            ("tanh", 16, even, 0.005, 1.0, 0.001, 200),
+            ("relu", 32, views[0], 0.02, 0.003, 0.1, 1500),
+            ("relu", 16, even, 0.01, 0.01, 0.8, 600),
+            ("relu", 32, even, 0.003, 0.2, 0.001, 200),
+            ("tanh", 16, views[0], 0.01, 0.1, 0.3, 400),
+            ("relu", 64, views[-1], 0.02, 0.01, 0.02, 4000),
+            ("relu", 32, views[-1], 0.01, 0.03, 0.4, 600),
+            ("tanh", 16, even, 0.005, 0.2, 0.03, 200),
+            ("relu", 64, even, 0.01, 0.1, 0.01, 1000),
+        ]
+        return [
+            {
+                "activation": activation,
+                "hidden": hidden,
+                "encoding": view,
+                "learning_rate": rate,
+                "weight_decay": genes["weight_decay"].nearest(decay * noise),
+                "group_lasso": genes["group_lasso"].nearest(lasso * noise),
+                "epochs": genes["epochs"].nearest(self.epochs_for(steps)),
+            }
+            for activation, hidden, view, rate, decay, lasso, steps in rows
+        ]

@@ -1,0 +1,130 @@
+"""One whole search over our networks: from a dataset and a plan to a model."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evosift.errors import EvosiftError, check_choice
+from evosift.nets.model import Model
+from evosift.nets.settings import NetSettings
+from evosift.search.committee import Committee, Election
+from evosift.search.contracts import Outcome
+from evosift.search.effort import Effort
+from evosift.search.fitness import SIZE_COST, net_fitness
+from evosift.search.genes import as_genes
+from evosift.search.journal import Journal
+from evosift.search.loop import Budget, Callback, Search
+from evosift.search.net_evaluator import EXTRA_SETTINGS, NetEvaluator
+from evosift.search.plan import Plan
+from evosift.tables.dataset import Dataset
+from evosift.tables.encoding import Encoding
+from evosift.tables.splits import Fold, inner_folds
+from evosift.workers import Workers
+
+_SETTINGS = [*(field.name for field in fields(NetSettings)), *EXTRA_SETTINGS]
+
+
+class Evolution:
+    """Everything here is learnt from ``data`` alone: the encoding, the inputs and the settings."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        plan: Plan,
+        seed: int,
+        workers: Workers,
+        *,
+        folds: Sequence[Fold] | None = None,
+        journal: Journal | None = None,
+    ) -> None:
+        split_rng, strategy_rng = np.random.default_rng(seed).spawn(2)
+        self._schema, self._target, self._plan, self._workers = (
+            data.schema, data.target, plan, workers
+        )  # fmt: skip
+        encoding = Encoding.fit(data.values, data.schema.is_category)
+        effort = Effort.of(data, encoding)
+        space = plan.search_space(data.schema.names, **self._settings_to_search(effort))
+        strategy = plan.strategy_class(space, strategy_rng)
+        wanted = plan.fitness or strategy.fitness.get(data.target.task)
+        fitness, scorers = net_fitness(wanted, data.target)
+        folds = folds or inner_folds(data, split_rng)
+        self.evaluator = NetEvaluator(data, encoding, folds, seed, scorers=scorers)
+        self.search = Search(space, strategy, self.evaluator, fitness, workers, journal)
+        self.election = Election(self.evaluator, SIZE_COST)
+        self.default_candidates = strategy.default_candidates or effort.candidates
+        self._effort = effort
+
+    def _settings_to_search(self, effort: Effort) -> dict[str, Any]:
+        chosen = as_genes(self._plan.space)
+        for name in chosen:
+            check_choice("setting", name, _SETTINGS)
+        if (own := self._plan.strategy_class.net_genes) is not None:
+            return {"genes": {**own, **chosen}}
+        starts = [{n: v for n, v in start.items() if n not in chosen} for start in effort.starts()]
+        # A width or length that the user asks for is never cut down.
+        limit = replace(effort, fixed=frozenset(chosen)).limit
+        return {"genes": effort.genes() | chosen, "starts": starts, "limit": limit}
+
+    def run(self, deadline: float | None = None, callback: Callback | None = None) -> None:
+        """Search. Given only a deadline, use all the time up to it."""
+        candidates = self._plan.n_candidates or (None if deadline else self.default_candidates)
+        self.search.run(Budget(candidates, deadline, self._plan.patience), callback)
+
+    def _ranked(self) -> list[Outcome]:
+        """Return the eligible outcomes. A tiny budget may have met none under the cap on inputs."""
+        search = self.search
+        if ranked := search.ranked():
+            return ranked
+        return [self._shrunk_to_cap(self._best_of_any_size())]
+
+    def _best_of_any_size(self) -> Outcome:
+        best = max(self.search.outcomes, key=lambda outcome: outcome.fitness)
+        if not best.is_complete:
+            raise EvosiftError(
+                f"None of the {len(self.search.outcomes):,} candidates could be scored: their "
+                "networks diverged, or a fold lacks a class that the fitness needs. Try lower "
+                "learning rates, or the default fitness."
+            )
+        return best
+
+    def _shrunk_to_cap(self, outcome: Outcome) -> Outcome:
+        space = self.search.space
+        masks = np.array(
+            [space.best_mask(np.asarray(t.reliance), space.cap) for t in outcome.trials.values()]
+        )
+        folds = masks[: self.evaluator.n_folds]
+        return self.search.outcome_of(replace(outcome.candidate, mask=masks[-1], fold_masks=folds))
+
+    @cached_property
+    def full_committee(self) -> Committee:
+        """The best vote of networks that read every input."""
+        space = self.search.space
+        full = [o for o in self.search.outcomes if o.is_complete and o.size == space.n_inputs]
+        if not full:
+            settings = self._best_of_any_size().candidate.settings
+            full = [self.search.outcome_of(space.decode(space.full_mask, settings))]
+        return self.election.elect(sorted(full, key=lambda o: -o.fitness), space.n_inputs)
+
+    @cached_property
+    def committee(self) -> Committee:
+        """The vote that the model takes."""
+        space, ranked = self.search.space, self._ranked()
+        if (winner := self.search.strategy.choose(ranked)) is not None:
+            outcome = self.search.outcome_of(winner)
+            return self.election.single(outcome if outcome.is_complete else ranked[0])
+        smaller = [outcome for outcome in ranked if outcome.size < space.n_inputs]
+        if not smaller:
+            return self.full_committee
+        best = self.election.elect(smaller, space.cap)
+        capped = space.cap < space.n_inputs
+        if capped or self.election.has_earned_its_place(best, self.full_committee):
+            return best
+        return self.full_committee
+
+    def model(self, committee: Committee) -> Model:
+        """Train a committee on all rows."""
+        ensemble = self.election.train(committee, self._workers)
+        return Model.of(self._schema, self._target, self.evaluator.encoding, ensemble)

@@ -1,0 +1,88 @@
+"""The kinds of setting that a search can vary."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from evosift.errors import EvosiftError
+
+
+@runtime_checkable
+class Gene(Protocol):
+    """The values that one setting may take."""
+
+    def sample(self, rng: np.random.Generator) -> Any:
+        """Draw a value."""
+
+    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+        """Draw a value near ``value``, where nearness has a meaning."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of some values, all equally likely."""
+
+    values: Sequence[Any]
+
+    def sample(self, rng: np.random.Generator) -> Any:
+        return self.values[rng.integers(len(self.values))]
+
+    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+        others = [other for other in self.values if other is not value and other != value]
+        return Choice(others).sample(rng) if others else value
+
+
+@dataclass(frozen=True)
+class LogRange:
+    """A number whose order of magnitude is uniform: whole if both ends are, else of two digits."""
+
+    low: float
+    high: float
+
+    def sample(self, rng: np.random.Generator) -> Any:
+        return self.nearest(self.low * (self.high / self.low) ** rng.random())
+
+    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+        return self.nearest(value * (self.high / self.low) ** rng.normal(0, 0.17))
+
+    def nearest(self, value: float) -> Any:
+        """Return the closest value that the gene allows."""
+        whole = isinstance(self.low, int) and isinstance(self.high, int)
+        return min(max(round(value) if whole else float(f"{value:.2g}"), self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A frozen SciPy distribution, or anything else with its ``rvs``."""
+
+    source: Any
+
+    def sample(self, rng: np.random.Generator) -> Any:
+        value = self.source.rvs(random_state=rng)
+        return value.item() if isinstance(value, np.generic) else value
+
+    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+        if not hasattr(self.source, "ppf"):
+            return self.sample(rng)
+        share = np.clip(self.source.cdf(value) + rng.normal(0, 0.17), 0.001, 0.999)
+        moved = float(self.source.ppf(share))
+        return int(moved) if hasattr(self.source, "pmf") else moved
+
+
+def as_genes(space: Mapping[str, Any]) -> dict[str, Gene]:
+    """Read a user's space: for each setting a list of values, a distribution, or one fixed value."""
+    genes: dict[str, Gene] = {}
+    for name, values in space.items():
+        if isinstance(values, Gene):
+            genes[name] = values
+        elif hasattr(values, "rvs"):
+            genes[name] = Distribution(values)
+        elif isinstance(values, list | tuple | range | np.ndarray):
+            if not len(values):
+                raise EvosiftError(f"The space gives no value for {name!r}. List at least one.")
+            genes[name] = Choice(values.tolist() if isinstance(values, np.ndarray) else values)
+        else:
+            genes[name] = Choice([values])
+    return genes

@@ -1,0 +1,170 @@
+"""The search loop: ask a strategy, evaluate on workers, tell it, and stop on budget."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from evosift.search.contracts import ALL_ROWS, Candidate, Evaluator, Outcome, Strategy, Trial
+from evosift.search.fitness import Fitness
+from evosift.search.journal import Journal, trial_key
+from evosift.search.space import SearchSpace
+from evosift.workers import Workers
+
+_PACEMAKERS = 6
+"""A candidate is hopeless if, on the first folds, it trails all of this many leaders."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A search stops at the first of these limits that it meets."""
+
+    candidates: int | None = None
+    deadline: float | None = None
+    """On the clock of ``time.monotonic``."""
+    patience: int | None = None
+    """Generations without a better candidate."""
+
+
+Callback = Callable[[Sequence[Outcome]], bool | None]
+"""Called after each generation with every outcome so far. Returning true stops the search."""
+
+
+class Search:
+    """One search. Its outcomes depend on the seed and the number of candidates alone.
+
+    Racing compares a candidate with earlier generations, never with its siblings. So a search that
+    ran out of time is exactly the search whose budget is the number of candidates that it reached.
+    """
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        strategy: Strategy,
+        evaluator: Evaluator,
+        fitness: Fitness,
+        workers: Workers,
+        journal: Journal | None = None,
+    ) -> None:
+        self.space, self.strategy, self.evaluator, self.fitness = (
+            space,
+            strategy,
+            evaluator,
+            fitness,
+        )
+        self.outcomes: list[Outcome] = []
+        self._workers, self._journal = workers, journal or Journal()
+        self._used: set[str] = set()
+        self._seconds_each = 0.0
+
+    @property
+    def n_trained(self) -> int:
+        """The number of models that the outcomes rest on."""
+        return len(self._used)
+
+    def ranked(self) -> list[Outcome]:
+        """Return the complete outcomes that obey the cap on inputs, best first."""
+        eligible = (o for o in self.outcomes if o.is_complete and o.size <= self.space.cap)
+        return sorted(eligible, key=lambda outcome: -outcome.fitness)
+
+    def outcome_of(self, candidate: Candidate) -> Outcome:
+        """Score one more candidate on every fold, outside the history."""
+        return self._evaluate([candidate], self.outcomes[-1].generation, race=False)[0]
+
+    def run(self, budget: Budget, callback: Callback | None = None) -> None:
+        """Search until the budget is spent or the strategy has no more to ask."""
+        limit = math.inf if budget.candidates is None else budget.candidates
+        generation = last_gain = 0
+        best = -math.inf
+        while len(self.outcomes) < limit and (candidates := self.strategy.ask()):
+            asked = len(candidates)
+            candidates = candidates[: int(min(asked, limit - len(self.outcomes)))]
+            outcomes = self._run_generation(candidates, generation, budget.deadline)
+            self.outcomes += outcomes
+            if len(outcomes) == asked:
+                self.strategy.tell(outcomes)
+            if (leader := max((o.fitness for o in outcomes), default=best)) > best:
+                best, last_gain = leader, generation
+            stalled = budget.patience is not None and generation - last_gain >= budget.patience
+            if (callback and callback(self.outcomes)) or stalled or len(outcomes) < asked:
+                break
+            generation += 1
+
+    def _run_generation(
+        self, candidates: list[Candidate], generation: int, deadline: float | None
+    ) -> list[Outcome]:
+        if deadline is None:
+            return self._evaluate(candidates, generation)
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(candidates):
+            started = time.monotonic()
+            if (self.outcomes or outcomes) and started + self._seconds_each > deadline:
+                break
+            # Start only what would end in time even at a third of the latest pace.
+            count = (deadline - started) / (3 * self._seconds_each) if self._seconds_each else 1
+            piece = candidates[len(outcomes) :][: max(1, int(count))]
+            trained = len(self._journal.trials)
+            outcomes += self._evaluate(piece, generation)
+            if len(self._journal.trials) > trained:
+                self._seconds_each = (time.monotonic() - started) / len(piece)
+        return outcomes
+
+    def _evaluate(
+        self, candidates: list[Candidate], generation: int, race: bool = True
+    ) -> list[Outcome]:
+        folds = list(range(self.evaluator.n_folds))
+        heat = folds[: (len(folds) + 1) // 3]
+        rest = folds[len(heat) :] + [ALL_ROWS] * self.strategy.needs_reliance
+        trials: list[dict[int, Trial]] = [{} for _ in candidates]
+        runners = list(range(len(candidates)))
+        leaders = self.ranked()[:_PACEMAKERS] if race and self.strategy.races and heat else []
+        if len(leaders) == _PACEMAKERS:
+            self._try(candidates, runners, heat, trials)
+            pace = min(self._judge(o.candidate, o.trials, heat)[0] for o in leaders)
+            runners = [i for i in runners if self._judge(candidates[i], trials[i], heat)[0] >= pace]
+            self._try(candidates, runners, rest, trials)
+        else:
+            self._try(candidates, runners, heat + rest, trials)
+        outcomes = []
+        for index, (candidate, tried) in enumerate(zip(candidates, trials, strict=True)):
+            fitness, metrics = self._judge(candidate, tried, folds if index in runners else heat)
+            fitness = fitness if index in runners else -math.inf
+            outcomes.append(Outcome(candidate, fitness, metrics, tried, generation))
+        return outcomes
+
+    def _judge(
+        self, candidate: Candidate, trials: dict[int, Trial], folds: list[int]
+    ) -> tuple[float, dict[str, float]]:
+        names = trials[folds[0]].metrics
+        metrics = {n: sum(trials[f].metrics[n] for f in folds) / len(folds) for n in names}
+        return self.fitness(metrics, candidate.size, self.space.n_inputs), metrics
+
+    def _try(
+        self,
+        candidates: list[Candidate],
+        runners: list[int],
+        folds: list[int],
+        trials: list[dict[int, Trial]],
+    ) -> None:
+        """Fill in the runners' trials on some folds, training only what the journal lacks."""
+        keys = {(i, fold): trial_key(candidates[i], fold) for fold in folds for i in runners}
+        known = self._journal.trials
+        tasks = []
+        for fold in folds:
+            new = {keys[i, fold]: candidates[i] for i in runners if keys[i, fold] not in known}
+            names, pending = list(new), list(new.values())
+            for batch in self.evaluator.batches(pending, fold):
+                tasks.append(([names[i] for i in batch], [pending[i] for i in batch], fold))
+        work = partial(_evaluate_task, self.evaluator)
+        for task, done in zip(tasks, self._workers.map(work, tasks), strict=True):
+            self._journal.record(dict(zip(task[0], done, strict=True)))
+        for (index, fold), key in keys.items():
+            trials[index][fold] = known[key]
+        self._used.update(keys.values())
+
+
+def _evaluate_task(
+    evaluator: Evaluator, task: tuple[list[str], list[Candidate], int]
+) -> list[Trial]:
+    return evaluator.evaluate(*task[1:])

@@ -1,0 +1,121 @@
+"""The evaluator that trains our own networks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from evosift import metrics
+from evosift.errors import check_choice
+from evosift.nets.network import Network, to_predictions
+from evosift.nets.settings import NetSettings, output_layer
+from evosift.nets.training import Job, TrainingSet, train_population
+from evosift.search.contracts import ALL_ROWS, Candidate, Trial
+from evosift.tables.dataset import Dataset
+from evosift.tables.encoding import VIEWS, Encoding
+from evosift.tables.splits import Fold
+
+Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+"""(truth, predictions, weights) → a number, as in ``evosift.metrics``."""
+
+EXTRA_SETTINGS = ("encoding", "weight_seed")
+"""What a candidate may set beside the fields of ``NetSettings``."""
+
+
+class NetEvaluator:
+    """Scores candidates by ``skill``, the share of chance's loss that they remove, and by ``scorers``.
+
+    Networks learn a regression's target in standard units: ``centre + scale × logit`` is in its own.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        encoding: Encoding,
+        folds: Sequence[Fold],
+        seed: int,
+        *,
+        scorers: dict[str, Metric] | None = None,
+        softmax: bool = False,
+        standardise_target: bool = True,
+    ) -> None:
+        n_classes = len(data.target.classes)
+        self.output, self.n_outputs = ("softmax", n_classes) if softmax else output_layer(n_classes)
+        self.encoding, self.folds, self.n_folds = encoding, list(folds), len(folds)
+        self.truth, self.weights, self.groups = data.truth, data.weights, data.groups
+        self.table = encoding.transform(data.values)
+        self.chance_loss = metrics.chance_loss(data.truth, data.weights) or 1.0
+        self.centre, self.scale = 0.0, 1.0
+        if not n_classes and standardise_target:
+            self.centre, self.scale = metrics.mean(data.truth, data.weights), self.chance_loss**0.5
+        self._seed, self._scorers, self._n_inputs = seed, scorers or {}, data.values.shape[1]
+        self._owners = np.ascontiguousarray(encoding.owners)
+        self._views = {name: encoding.view(name) for name in VIEWS}
+        self._variances = self.table[:: 1 + len(self.table) // 4096].var(axis=0)
+        targets = (data.truth - self.centre) / self.scale
+        self._sets = [
+            TrainingSet(
+                self.table,
+                targets,
+                self.output,
+                n_outputs=self.n_outputs,
+                rows=rows,
+                weights=data.weights,
+                owners=self._owners,
+            )
+            for rows in [*(fold.train for fold in folds), None]
+        ]
+
+    def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
+        """Keep together the candidates that differ only in epochs, which may share a training."""
+        batches = defaultdict(list)
+        for index, candidate in enumerate(candidates):
+            others = repr({**candidate.settings, "epochs": None})
+            batches[others, candidate.mask_for(fold).tobytes()].append(index)
+        return list(batches.values())
+
+    def train(self, candidates: Sequence[Candidate], fold: int, repeat: int = 0) -> list[Network]:
+        """Train candidates on a fold's training rows. Each ``repeat`` has other random numbers."""
+        return train_population(self._sets[fold], [self._job(c, fold, repeat) for c in candidates])
+
+    def _job(self, candidate: Candidate, fold: int, repeat: int) -> Job:
+        settings = dict(candidate.settings)
+        view = settings.pop("encoding", VIEWS[0])
+        if view not in self._views:
+            check_choice("encoding", view, VIEWS)
+        seed = self._seed + ((fold + 1) << 32) + (repeat << 44)
+        weight_seed = settings.pop("weight_seed", None)
+        columns = np.flatnonzero(self._views[view] & candidate.mask_for(fold)[self._owners])
+        return Job(
+            NetSettings(**settings), columns, seed if weight_seed is None else weight_seed, seed
+        )
+
+    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[Trial]:
+        """Return a trial for each candidate."""
+        with np.errstate(all="ignore"):  # a diverged network only earns NaN
+            return [self._trial(network, fold) for network in self.train(candidates, fold)]
+
+    def _trial(self, network: Network, fold: int) -> Trial:
+        reliance = self._reliance(network)
+        if fold == ALL_ROWS:
+            return Trial({}, reliance)
+        rows = self.folds[fold].test
+        logits = network.logits(self.table, rows)
+        if not np.isfinite(logits).all():
+            return Trial(dict.fromkeys(["skill", *self._scorers], np.nan), reliance, logits)
+        scored = self.truth[rows], self.predictions(logits), self.weights[rows]
+        values = {name: float(scorer(*scored)) for name, scorer in self._scorers.items()}
+        skill = 1 - metrics.loss(*scored) / self.chance_loss
+        return Trial({"skill": skill, **values}, reliance, logits)
+
+    def predictions(self, logits: np.ndarray) -> np.ndarray:
+        """Turn networks' logits into class probabilities, or values in the target's unit."""
+        predictions = to_predictions(logits, self.output)
+        return predictions * self.scale + self.centre if self.output == "linear" else predictions
+
+    def _reliance(self, network: Network) -> np.ndarray:
+        """Measure the signal that each input sends along all paths to the output."""
+        paths = (network.hidden_weights**2 * (network.output_weights**2).sum(axis=1)).sum(axis=1)
+        energy = paths * self._variances[network.columns]
+        totals = np.bincount(self._owners[network.columns], energy, self._n_inputs)
+        return np.where(totals < np.inf, np.sqrt(totals), 0).astype(np.float32)

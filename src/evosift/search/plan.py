@@ -1,0 +1,75 @@
+"""What the user asks of a search, by input name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from evosift.errors import EvosiftError, check_choice
+from evosift.search.contracts import Strategy
+from evosift.search.families import find_families
+from evosift.search.space import SearchSpace
+from evosift.search.strategies import STRATEGIES
+from evosift.tables.names import match_columns
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Inputs are given by name or by position."""
+
+    strategy: str = "guided"
+    n_candidates: int | None = None
+    max_features: int | None = None
+    always_keep: Sequence[str | int] = ()
+    feature_groups: Sequence[Sequence[str | int]] = ()
+    space: Mapping[str, Any] = field(default_factory=dict)
+    """Settings to search in place of the default ones, as ``as_genes`` reads them."""
+    fitness: Any = None
+    """As ``net_fitness`` reads it."""
+    starts: Sequence[Mapping[str, Any]] = ()
+    """Candidates to try first: some settings, and under ``"features"`` perhaps their inputs."""
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, STRATEGIES)
+        for name in ("n_candidates", "max_features", "patience"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Integral) and value >= 1):
+                raise EvosiftError(f"{name} must be a whole number of 1 or more, not {value!r}.")
+
+    @property
+    def strategy_class(self) -> type[Strategy]:
+        """The strategy that is named."""
+        return STRATEGIES[self.strategy]
+
+    def search_space(self, names: list[str], **settings: Any) -> SearchSpace:
+        """Return the space with this plan's rules for masks, and the other given ``settings``."""
+        space = SearchSpace(
+            len(names),
+            always_keep=positions(self.always_keep, names),
+            ties=[positions(tie, names) for tie in self.feature_groups if len(tie)],
+            max_features=self.max_features,
+            families=find_families(names),
+            **settings,
+        )
+        proposals = []
+        for start in self.starts:
+            genes = dict(start)
+            wanted = np.zeros(len(names), bool)
+            wanted[positions(genes.pop("features", range(len(names))), names)] = True
+            for name in genes:
+                check_choice("setting in a starting candidate", name, space.genes)
+            proposals.append((space.mask_around(wanted), genes))
+        return replace(space, proposals=proposals) if proposals else space
+
+
+def positions(inputs: Sequence[str | int], names: list[str]) -> list[int]:
+    """Find inputs that are given by name or by position."""
+    inputs = [inputs] if isinstance(inputs, str) else list(inputs)
+    numbers = [int(each) for each in inputs if not isinstance(each, str)]
+    if outside := [number for number in numbers if not 0 <= number < len(names)]:
+        raise EvosiftError(f"There is no input number {outside[0]}: there are {len(names):,}.")
+    named = match_columns([each for each in inputs if isinstance(each, str)], names, role="input")
+    return numbers + [names.index(name) for name in named]

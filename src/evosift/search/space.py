@@ -1,0 +1,115 @@
+"""What a search may choose: masks that obey the user's rules, and settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evosift.errors import EvosiftError
+from evosift.search.contracts import Candidate
+from evosift.search.genes import Gene
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class SearchSpace:
+    """Inputs go on and off by *switches*: one for each set of tied inputs, and each other input."""
+
+    n_inputs: int
+    genes: Mapping[str, Gene] = field(default_factory=dict)
+    always_keep: Sequence[int] = ()
+    ties: Sequence[Sequence[int]] = ()
+    max_features: int | None = None
+    selects: bool = True
+    """If false, only settings are searched, and every mask is full."""
+    families: Sequence[np.ndarray] = ()
+    """Masks worth a try on their own, such as all the inputs of one kind."""
+    starts: Sequence[Settings] = ()
+    """Settings known to be sensible. They may name only some genes."""
+    proposals: Sequence[tuple[np.ndarray, Settings]] = ()
+    """The user's own (legal mask, some settings) to try first."""
+    limit: Callable[[Settings, int], Settings] | None = None
+    """Cuts settings down to what is affordable with a given number of inputs."""
+
+    def __post_init__(self) -> None:
+        smallest = self._sizes[self._forced].sum() or self._sizes.min()
+        if self.cap < smallest:
+            raise EvosiftError(
+                f"max_features is {self.max_features}, but the inputs that are always kept or "
+                f"tied together need room for {smallest}. Raise it, or keep or tie fewer inputs."
+            )
+
+    @cached_property
+    def switch_of(self) -> np.ndarray:
+        """Each input's switch. Ties that overlap become one."""
+        pairs = np.array([(tie[0], other) for tie in self.ties for other in tie], int).reshape(
+            -1, 2
+        )
+        links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (self.n_inputs,) * 2)
+        return sparse.csgraph.connected_components(links, directed=False)[1]
+
+    @property
+    def n_switches(self) -> int:
+        """The length of a mask's genome."""
+        return len(self._sizes)
+
+    @property
+    def cap(self) -> int:
+        """The most inputs that a final model may use."""
+        return self.n_inputs if self.max_features is None else min(self.max_features, self.n_inputs)
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.bincount(self.switch_of)
+
+    @cached_property
+    def _forced(self) -> np.ndarray:
+        return np.isin(np.arange(self.n_switches), self.switch_of[list(self.always_keep)])
+
+    @property
+    def full_mask(self) -> np.ndarray:
+        """Every input."""
+        return np.ones(self.n_inputs, bool)
+
+    def best_mask(self, merits: np.ndarray, size: int) -> np.ndarray:
+        """Return a legal mask of at most ``size`` inputs of the highest merit, where there is one."""
+        merit = np.bincount(self.switch_of, merits) / self._sizes
+        merit[self._sizes > self.cap] = -np.inf
+        order = np.argsort(-np.where(self._forced, np.inf, merit), kind="stable")
+        fitting = np.searchsorted(np.cumsum(self._sizes[order]), min(size, self.cap), side="right")
+        on = self._forced.copy()
+        on[order[: max(1, fitting)]] = True
+        return on[self.switch_of]
+
+    def mask_around(self, wanted: np.ndarray) -> np.ndarray:
+        """Return the legal mask that holds the wanted inputs and their ties, as the cap allows."""
+        widened = ((np.bincount(self.switch_of, wanted) > 0) | self._forced)[self.switch_of]
+        return self.best_mask(widened, int(widened.sum()))
+
+    def mask_of(self, switches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the legal mask nearest to some switches. Chance decides what to add or drop."""
+        wanted = (switches | self._forced)[self.switch_of]
+        if 0 < wanted.sum() <= self.cap:
+            return wanted
+        return self.best_mask(wanted + rng.random(self.n_inputs), int(wanted.sum()))
+
+    def sample_settings(self, rng: np.random.Generator) -> dict[str, Any]:
+        """Draw a value for every gene."""
+        return {name: gene.sample(rng) for name, gene in self.genes.items()}
+
+    def decode(
+        self,
+        mask: np.ndarray,
+        settings: Settings,
+        *,
+        fold_masks: np.ndarray | None = None,
+        genome: Any = None,
+    ) -> Candidate:
+        """Return the candidate that is really trained for this mask and these genes."""
+        if self.limit is not None:
+            settings = self.limit(settings, int(mask.sum()))
+        return Candidate(mask, settings, fold_masks, genome)

@@ -1,0 +1,203 @@
+"""The default strategy: evolution that drops and adds inputs by how much trained models use them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evosift.search.contracts import ALL_ROWS, Candidate, Outcome, Strategy
+from evosift.search.space import SearchSpace, Settings
+
+GENERATION = 10
+_ELITE = 8
+_ATTEMPTS = 20
+_TINY = 1e-9
+
+
+class Guided(Strategy):
+    """Evolve mask and settings together, starting from every input.
+
+    A genome has one mask for each *lane*: each fold, and last the fit on all rows. An operator
+    takes the same step in every lane from that lane's own reliance, so no fold's mask has seen the
+    rows that score it, and a smaller mask wins only if selecting really helps.
+    """
+
+    races = True
+    needs_reliance = True
+
+    def __init__(self, space: SearchSpace, rng: np.random.Generator) -> None:
+        super().__init__(space, rng)
+        self._archive: list[Outcome] = []
+        self._asked: set[tuple[bytes, str]] = set()
+        self._reliance: dict[Outcome, np.ndarray] = {}
+        self._belief = np.zeros(0)
+
+    def ask(self) -> list[Candidate]:
+        if not self._asked:
+            return self._founders()
+        if not self._archive:
+            return self._distinct(self._newcomer() for _ in range(GENERATION))
+        self._belief = self._believe()
+        moves = self._moves()
+        children: list[Candidate] = []
+        for attempt in range(_ATTEMPTS * GENERATION):
+            children += self._distinct([moves[attempt % len(moves)]()])
+            if len(children) == GENERATION:
+                break
+        return children
+
+    def tell(self, outcomes: Sequence[Outcome]) -> None:
+        for outcome in outcomes:
+            if outcome.is_complete:
+                self._archive.append(outcome)
+                self._reliance[outcome] = self._lane_reliance(outcome)
+        self._archive.sort(key=lambda outcome: -outcome.fitness)
+
+    def choose(self, ranked: Sequence[Outcome]) -> None:
+        return None
+
+    def _founders(self) -> list[Candidate]:
+        space = self.space
+        starts = [{**space.sample_settings(self.rng), **start} for start in space.starts]
+        starts += [space.sample_settings(self.rng) for _ in range(GENERATION - len(starts))]
+        founders = [self._child(m[None], {**starts[0], **genes}) for m, genes in space.proposals]
+        founders += [self._child(space.full_mask[None], start) for start in starts]
+        for family in space.families if space.selects else ():
+            mask = space.mask_around(family)
+            founders += [self._child(mask[None], start) for start in starts[:2]]
+        return self._distinct(founders)
+
+    def _newcomer(self) -> Candidate:
+        return self._child(self.space.full_mask[None], self.space.sample_settings(self.rng))
+
+    def _moves(self) -> list[Any]:
+        if not self.space.selects:
+            return [self._tune, self._tune, self._blend, self._tune, self._newcomer]
+        if not self._eligible():
+            return [self._prune, self._cut]
+        return [
+            *(self._prune, self._tune_full, self._cut, self._tune, self._prune),
+            *(self._grow, self._tune_full, self._cut, self._tune, self._blend),
+        ]
+
+    def _distinct(self, candidates: Any) -> list[Candidate]:
+        fresh = []
+        for candidate in candidates:
+            key = np.packbits(_lanes(candidate)).tobytes(), repr(candidate.settings)
+            if key not in self._asked:
+                self._asked.add(key)
+                fresh.append(candidate)
+        return fresh
+
+    def _child(self, lanes: np.ndarray, genes: Settings) -> Candidate:
+        shared = (lanes == lanes[-1]).all()
+        return self.space.decode(
+            lanes[-1], genes, fold_masks=None if shared else lanes[:-1], genome=genes
+        )
+
+    # Parents
+
+    def _eligible(self) -> list[Outcome]:
+        return [outcome for outcome in self._archive if outcome.size <= self.space.cap]
+
+    def _full(self) -> list[Outcome]:
+        return [outcome for outcome in self._archive if outcome.size == self.space.n_inputs]
+
+    def _pick(self, ranked: list[Outcome]) -> Outcome:
+        """Pick by rank, so that only the order of fitness matters, not its sign or scale."""
+        elite = (ranked or self._archive)[:_ELITE]
+        return elite[int(len(elite) * self.rng.random() ** 2)]
+
+    # What is known about the inputs
+
+    def _lane_reliance(self, outcome: Outcome) -> np.ndarray:
+        """Return reliance (lanes, inputs), scaled so that each lane's largest is 1."""
+        lanes = [*range(len(outcome.trials) - 1), ALL_ROWS]
+        reliance = np.array([outcome.trials[lane].reliance for lane in lanes], np.float64)
+        reliance /= reliance.max(axis=1, keepdims=True) + _TINY
+        # The final mask is never scored, so it may hear the folds' opinion, which steadies it.
+        reliance[-1] = (reliance[-1] + reliance[:-1].mean(axis=0)) / 2 * outcome.candidate.mask
+        return reliance
+
+    def _believe(self) -> np.ndarray:
+        """Average each input's reliance over the better models that had it, lane by lane."""
+        witnesses = {*self._archive[:_ELITE], *self._full()[:3]}
+        ordered = [outcome for outcome in self._archive if outcome in witnesses]
+        had = sum(_lanes(outcome.candidate).astype(float) for outcome in ordered)
+        return sum(self._reliance[outcome] for outcome in ordered) / np.maximum(had, 1)
+
+    def _merit(self, parent: Outcome) -> np.ndarray:
+        trust = self.rng.uniform(0.3, 1)
+        return trust * self._reliance[parent] + (1 - trust) * self._belief + _TINY
+
+    def _noise(self, strength: float) -> np.ndarray:
+        return np.exp(self.rng.normal(0, strength, self.space.n_inputs))
+
+    def _masks(self, merit: np.ndarray, sizes: Any) -> np.ndarray:
+        sizes = np.broadcast_to(sizes, len(merit))
+        return np.array([self.space.best_mask(m, s) for m, s in zip(merit, sizes, strict=True)])
+
+    # Operators
+
+    def _mutate(self, genes: Settings, at_least: int = 1) -> Settings:
+        names = [name for name, gene in self.space.genes.items() if _varies(gene)]
+        count = min(len(names), at_least + self.rng.poisson(0.8))
+        chosen = [names[index] for index in self.rng.permutation(len(names))[:count]]
+        return {**genes, **{n: self.space.genes[n].nudge(genes[n], self.rng) for n in chosen}}
+
+    def _tune(self, parent: Outcome | None = None) -> Candidate:
+        candidate = (parent or self._pick(self._eligible())).candidate
+        return self._child(_lanes(candidate), self._mutate(candidate.genome))
+
+    def _tune_full(self) -> Candidate:
+        return self._tune(self._pick(self._full()))
+
+    def _prune(self) -> Candidate:
+        """Keep a random share of the parent's inputs: those it leaned on most, give or take."""
+        parent = self._pick(self._archive)
+        lanes = _lanes(parent.candidate)
+        share = parent.size ** -self.rng.uniform(0.03, 0.5)
+        merit = self._merit(parent) * self._noise(self.rng.uniform(0, 0.3)) * lanes
+        masks = self._masks(merit, (lanes.sum(axis=1) * share).astype(int))
+        return self._child(masks, self._mutate(parent.candidate.genome, 0))
+
+    def _cut(self) -> Candidate:
+        """Drop whatever the parent hardly used, which finds a clear-cut set in one step."""
+        parent = self._pick(self._archive)
+        merit = self._merit(parent) * _lanes(parent.candidate)
+        floor = 0.5 * 0.04 ** self.rng.random() * merit.max(axis=1, keepdims=True)
+        masks = self._masks(merit, (merit >= floor).sum(axis=1))
+        donor = self._pick(self._eligible()) if self.rng.random() < 0.5 else parent
+        return self._child(masks, self._mutate(donor.candidate.genome, 0))
+
+    def _grow(self) -> Candidate:
+        """Add back inputs that other models leaned on. At the cap, they replace the least used."""
+        parent = self._pick(self._eligible())
+        lanes = _lanes(parent.candidate)
+        extra = 1 + int(parent.size * self.rng.random() ** 2)
+        merit = self._belief * self._noise(0.3) + lanes * (parent.size < self.space.cap) * 10
+        masks = self._masks(merit, lanes.sum(axis=1) + extra)
+        return self._child(masks, self._mutate(parent.candidate.genome, 0))
+
+    def _blend(self) -> Candidate:
+        """Unite two good masks, and take each setting from one parent or the other."""
+        first, second = (self._pick(self._eligible()).candidate for _ in range(2))
+        genes = {
+            name: (first if self.rng.random() < 0.5 else second).genome[name]
+            for name in first.genome
+        }
+        lanes = _lanes(first) | _lanes(second)
+        if lanes.sum(axis=1).max() > self.space.cap:
+            lanes = self._masks(self._belief + lanes, lanes.sum(axis=1))
+        return self._child(lanes, genes)
+
+
+def _lanes(candidate: Candidate) -> np.ndarray:
+    """Return masks (lanes, inputs), or (1, inputs) where every lane has the same."""
+    if candidate.fold_masks is None:
+        return candidate.mask[None]
+    return np.vstack([candidate.fold_masks, candidate.mask])
+
+
+def _varies(gene: Any) -> bool:
+    return len(getattr(gene, "values", "many")) > 1

@@ -1,0 +1,56 @@
+"""Rows ready for learning: inputs' values, the outcome, and how the rows belong together."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evosift.tables.schema import Schema
+from evosift.tables.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every array has one entry for each row."""
+
+    schema: Schema
+    target: Target
+    values: np.ndarray
+    """float64 (rows, inputs), as ``Schema.read`` gives them."""
+    truth: np.ndarray
+    """Float values, or integer class numbers."""
+    groups: np.ndarray
+    """Integers. Rows that share one are not independent, and are never split apart."""
+    weights: np.ndarray
+    """All above zero."""
+    order: np.ndarray | None = None
+    """Each row's time, if models may only learn from the past."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def n_groups(self) -> int:
+        """The number of independent groups."""
+        return len(np.unique(self.groups))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Keep some rows."""
+        return replace(
+            self,
+            values=self.values[rows],
+            truth=self.truth[rows],
+            groups=self.groups[rows],
+            weights=self.weights[rows],
+            order=None if self.order is None else self.order[rows],
+        )
+
+    def with_inputs(self, positions: np.ndarray) -> Self:
+        """Keep some inputs."""
+        return replace(self, schema=self.schema.take(positions), values=self.values[:, positions])
+
+
+def is_constant_within(values: np.ndarray, groups: np.ndarray) -> bool:
+    """Does every group have just one value?"""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    return bool((values == values[first][group]).all())

@@ -1,0 +1,97 @@
+"""From a frame's columns to a matrix of values, with one column for each input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from evosift.errors import EvosiftError, listing
+from evosift.tables.cells import as_dates, as_numbers, level_key
+from evosift.tables.names import match_columns
+
+UNSEEN_LEVEL = -1.0
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column. Its value is its number, its date in days since 1970, or its level's position."""
+
+    name: str
+    kind: str = "number"  # or "date" or "category"
+    levels: tuple[str, ...] = ()
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        """Return the column's values, with NaN where they are missing."""
+        if self.kind == "number":
+            return as_numbers(column)
+        if self.kind == "date":
+            return (np.asarray(as_dates(column)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+        codes, seen = pd.factorize(column)
+        position = {level_key(level): index for index, level in enumerate(self.levels)}
+        values = [position.get(level_key(level), UNSEEN_LEVEL) for level in seen]
+        return np.array([*values, np.nan], float)[codes]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The inputs of a table, in order. It learns their types and nothing about their spread."""
+
+    inputs: tuple[Input, ...]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        """Describe every column of a tidy frame."""
+        if frame.columns.has_duplicates:
+            repeated = frame.columns[frame.columns.duplicated()].unique()
+            raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
+        inputs = []
+        for name, dtype in frame.dtypes.items():
+            if dtype.kind in "iuf":
+                inputs.append(Input(name))
+            elif dtype.kind == "M":
+                inputs.append(Input(name, "date"))
+            else:
+                spelling = {level_key(level): str(level) for level in frame[name].dropna().unique()}
+                inputs.append(Input(name, "category", tuple(spelling[k] for k in sorted(spelling))))
+        return cls(tuple(inputs))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The inputs' names."""
+        return [each.name for each in self.inputs]
+
+    @cached_property
+    def is_category(self) -> np.ndarray:
+        """Which inputs are categories."""
+        return np.array([each.kind == "category" for each in self.inputs], bool)
+
+    def take(self, positions: Sequence[int] | np.ndarray) -> Self:
+        """Keep some inputs."""
+        return type(self)(tuple(self.inputs[position] for position in positions))
+
+    def read(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return float64 values (rows, inputs). Columns are matched by name, in any order."""
+        frame = frame.rename(columns=str)
+        names = match_columns(self.names, frame.columns, role="input")
+        frame = frame[names]
+        if frame.shape[1] != len(names):
+            repeated = frame.columns[frame.columns.duplicated()].unique()
+            raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
+        plain = np.array(
+            [
+                each.kind == "number" and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+                for each, dtype in zip(self.inputs, frame.dtypes, strict=True)
+            ],
+            bool,
+        )
+        values = np.empty(frame.shape)
+        # Plain numbers move in blocks: wide tables would crawl a column at a time.
+        for block in np.array_split(np.flatnonzero(plain), 1 + frame.size // 2**22):
+            values[:, block] = frame.iloc[:, block].to_numpy()
+        for position in np.flatnonzero(~plain):
+            values[:, position] = self.inputs[position].read(frame.iloc[:, position])
+        values[np.isinf(values)] = np.nan
+        return values

@@ -1,0 +1,112 @@
+"""Ways to hold rows out, so that a model is always scored on what it has never seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evosift.errors import EvosiftError
+from evosift.tables.dataset import Dataset
+
+_COINCIDENCE = 0.05
+_MANY_GROUPS = 3000
+
+
+class Fold(NamedTuple):
+    """Row numbers to learn from and to score on."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+def copies(values: np.ndarray) -> np.ndarray:
+    """Number the rows so that copies of one another, and no others, share a number.
+
+    Rows of a few coarse inputs repeat by coincidence, and holding all such rows out together would
+    test on unseen combinations alone. So a repeat is a copy only if chance does not explain it.
+    """
+    keys = np.fromiter((hash(row.tobytes()) for row in values), np.int64, len(values))
+    numbers, distinct = pd.factorize(keys)
+    if len(distinct) == len(values):
+        return numbers
+    log_expected = np.full(len(values), np.log(len(values)))
+    for column in values.T:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        others_alike = np.maximum(np.bincount(codes)[codes] - 1, 1)
+        log_expected += np.log(others_alike / len(values))
+    by_chance = (log_expected > np.log(_COINCIDENCE)) | (len(distinct) < 20)
+    return pd.factorize(np.where(by_chance, len(values) + np.arange(len(values)), numbers))[0]
+
+
+def group_folds(data: Dataset, n_folds: int, rng: np.random.Generator) -> list[Fold]:
+    """Partition the groups at random, spreading each class, or the target's range, over the folds."""
+    _, group = np.unique(data.groups, return_inverse=True)
+    n_groups = group.max() + 1
+    if n_groups < 2:
+        raise EvosiftError("Holding rows out needs at least 2 independent groups, but there is 1.")
+    n_folds = min(n_folds, n_groups)
+    dealing_order = np.lexsort((rng.random(n_groups), _strata(data, group, n_folds)))
+    fold_of_group = np.empty(n_groups, int)
+    fold_of_group[dealing_order] = np.arange(n_groups) % n_folds
+    return given_folds(fold_of_group[group])
+
+
+def _strata(data: Dataset, group: np.ndarray, n_folds: int) -> np.ndarray:
+    if not data.target.classes:
+        means = np.bincount(group, data.truth) / np.bincount(group)
+        return np.argsort(np.argsort(means, kind="stable")) // n_folds
+    # A group counts for the rarest class that it holds.
+    holds = np.zeros((group.max() + 1, len(data.target.classes)), bool)
+    holds[group, data.truth] = True
+    rarest_first = np.argsort(holds.sum(axis=0), kind="stable")
+    return holds[:, rarest_first].argmax(axis=1)
+
+
+def given_folds(fold_of_row: np.ndarray) -> list[Fold]:
+    """Hold out each value of ``fold_of_row`` in turn."""
+    held_out = (fold_of_row == fold for fold in np.unique(fold_of_row))
+    return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in held_out]
+
+
+def forward_folds(data: Dataset, n_folds: int, gap: int | None = None) -> list[Fold]:
+    """Score each stretch of time by a model of the time before it.
+
+    The first third is only learnt from. ``gap`` distinct times before each stretch are left out,
+    since neighbours in time resemble each other: by default, 2% of them.
+    """
+    assert data.order is not None
+    _, time = np.unique(data.order, return_inverse=True)
+    n_times = time.max() + 1
+    gap = round(0.02 * n_times) if gap is None else gap
+    first = max(gap + 1, n_times // 3)
+    if first >= n_times:
+        raise EvosiftError(
+            f"{n_times:,} different times are too few to learn from the past with a gap of "
+            f"{gap:,}. Give a finer --order column, or a smaller --gap."
+        )
+    edges = np.unique(np.linspace(first, n_times, n_folds + 1).round().astype(int))
+    return [
+        Fold(np.flatnonzero(time < start - gap), np.flatnonzero((start <= time) & (time < stop)))
+        for start, stop in zip(edges[:-1], edges[1:], strict=True)
+    ]
+
+
+def keep_apart(folds: list[Fold], *labels: np.ndarray) -> list[Fold]:
+    """Drop the training rows that share any of the ``labels`` with a held-out row."""
+    for label in labels:
+        folds = [Fold(train[~np.isin(label[train], label[test])], test) for train, test in folds]
+    if not all(len(fold.train) for fold in folds):
+        raise EvosiftError(
+            "A split leaves nothing to learn from: every training row repeats a held-out row, "
+            "or belongs to a held-out group. Check the table for repeated rows, and its groups."
+        )
+    return folds
+
+
+def inner_folds(data: Dataset, rng: np.random.Generator) -> list[Fold]:
+    """Return the folds that score a search's candidates. Many groups need fewer of them."""
+    if data.order is not None:
+        folds = forward_folds(data, 4)
+    else:
+        folds = group_folds(data, 5, rng)[: 5 if data.n_groups < _MANY_GROUPS else 3]
+    return keep_apart(folds, copies(data.values))
