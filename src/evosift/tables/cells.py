@@ -114,7 +114,9 @@ def _untidy_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def _texts(series: pd.Series) -> pa.Array:
-    texts = pa.array(series if series.dtype == _TEXT else series.astype(object).astype(_TEXT))
+    if series.dtype != _TEXT:
+        series = series.astype(object).map(str, na_action="ignore").astype(_TEXT)
+    texts = pa.array(series)
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
 
@@ -136,14 +138,14 @@ class _Typist:
             return self._category(name, series.array)
         if series.dtype == object and name not in self.as_written:
             series = series.infer_objects()
-        kind, has_gaps = series.dtype.kind, series.hasnans
+        kind = series.dtype.kind
         if kind == "c":
             raise EvosiftError(f"Column {name!r} holds complex numbers. Give their size or parts.")
         if kind == "M":
             return as_dates(series)
         if kind == "m":
             return series.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-        if kind in "biu" and not has_gaps:
+        if kind in "biu" and not series.hasnans:
             return series.to_numpy(bool if kind == "b" else np.int64)
         if kind in "iuf":
             return self._finite(name, series.to_numpy(np.float64, na_value=np.nan))
@@ -154,20 +156,21 @@ class _Typist:
     def _values(self, name: str, texts: pa.Array) -> np.ndarray | None:
         """Return the numbers or dates that the text spells, or None if it is really text."""
         texts = numerals.without_gaps(texts)
-        if texts.null_count == len(texts) or not numerals.matches(texts, r"\p{Nd}").any():
+        if texts.null_count == len(texts):
             return None
         if named_like_code(name):
             return _whole_numbers(texts)
+        if (plain := numerals.plain_numbers(texts, self.decimal)) is not None:
+            return self._finite(name, plain)
+        if not numerals.matches(texts, r"\p{Nd}").any():
+            return None
         values = numerals.parse_numbers(texts, name, self.decimal)
         if np.isnan(values).all() and len(pc.unique(texts)) >= _MIN_VALUES_WITH_UNIT:
             values = numerals.parse_numbers(
                 numerals.without_unit(texts) or texts, name, self.decimal
             )
         if self._accept(name, texts, ~np.isnan(values)):
-            is_whole = (np.abs(values) < 2**53).all() and not numerals.matches(
-                texts, r"[^\d+-]"
-            ).any()
-            return values.astype(np.int64) if is_whole else self._finite(name, values)
+            return self._finite(name, values)
         if not numerals.is_column_of(numerals.matches(texts, DATE), texts):
             return None
         try:

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 
 from evosift.errors import counted, listing
 from evosift.tables.roles import Roles, group_labels
-from evosift.tables.scan import blocks, repeated_rows, text_columns_of
+from evosift.tables.scan import blocks, name_rows, repeated_rows, text_columns_of
 
 _SAMPLE_ROWS = 5_000
 _MIN_ROWS = 12
@@ -37,7 +37,7 @@ def find_hazards(frame: pd.DataFrame, roles: Roles) -> list[str]:
     if repeats.any():
         hazards.append(
             f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs and "
-            f"target as an earlier one (data row {listing(np.flatnonzero(repeats) + 1, 5)}). "
+            f"target as an earlier one ({name_rows(frame, repeats)}). "
             "Delete any that were copied by accident."
         )
     if target.dtype.kind == "O" and (n_marked := int((target == "NA").sum())):
@@ -68,10 +68,9 @@ def _giveaways(
         frame.iloc[rows] if len(rows) < len(frame) else frame, roles.inputs
     ):
         ranks = pd.DataFrame(values.T).rank().to_numpy().T
+        tracks = _correlates(ranks, outcomes) & (outcomes.max() > 1)
         if outcomes.max() < _MAX_CLASSES:
-            tracks = _separates(ranks, classes, log_chance)
-        else:
-            tracks = _correlates(ranks, outcomes)
+            tracks |= _separates(ranks, classes, log_chance)
         by_gaps = _gaps_mark_a_class(np.isnan(values), classes, log_chance)
         n_ties = (np.diff(np.sort(values, axis=1), axis=1) == 0).sum(axis=1)
         for i, name in enumerate(names):
@@ -98,7 +97,9 @@ def _separates(ranks: np.ndarray, classes: np.ndarray, log_chance: float) -> np.
     between = (sums**2 / np.maximum(sizes, 1)).sum(axis=1)
     most = (n_rows**3 - (sizes**3).sum(axis=1)) / 12
     log_orders = gammaln(n_rows + 1) - gammaln(sizes + 1).sum(axis=1)
-    return (between >= _NEAR_PERFECT * most) & (-log_orders < log_chance)
+    # Overlap between two neighbours costs less of the whole when there are many classes.
+    slack = (1 - _NEAR_PERFECT) * 3 / (classes.shape[1] ** 2 - 1)
+    return (between >= (1 - slack) * most) & (-log_orders < log_chance)
 
 
 def _correlates(ranks: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
@@ -130,7 +131,7 @@ def _fixes(values: np.ndarray, outcomes: np.ndarray, groups: np.ndarray, log_cha
     levels = np.unique(values, return_inverse=True)[1]
     n_outcomes = outcomes.max() + 1
     pairs = levels * n_outcomes + outcomes
-    pairs = np.unique(pairs * (groups.max() + 1) + groups) // (groups.max() + 1)
+    pairs = pairs[np.unique(pairs * (groups.max() + 1) + groups, return_index=True)[1]]
     shares = np.bincount(pairs % n_outcomes) / len(pairs)
     cells, counts = np.unique(pairs, return_counts=True)
     best = np.zeros(levels.max() + 1, dtype=counts.dtype)

@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from evosift.errors import EvosiftError, counted, listing
 from evosift.tables import limits, numerals
-from evosift.tables.layout import HEAD_ROWS, Layout, find_layout, is_value
+from evosift.tables.layout import HEAD_ROWS, Layout, find_layout
 from evosift.tables.margins import SUMMARY
 from evosift.tables.names import named_like_code, present_columns
 from evosift.tables.options import ReadOptions
@@ -27,6 +27,7 @@ from evosift.tables.write import unguard_formula
 _SAMPLE_BYTES = 1 << 22
 _MIN_HEAD_ROWS = 30
 _CHUNK_CELLS = 1_000_000
+_PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
@@ -170,37 +171,52 @@ class _TextFile:
         if self.separator == " " or not self.separator.isascii() or not self.sample:
             return None
         as_text = set(present_columns(text_columns, self.names))
-        types = {
-            str(position): pa.string()
+        firsts = [
+            "" if name in as_text or named_like_code(name) else self._first_cell(position)
             for position, name in enumerate(self.names)
-            if name in as_text or named_like_code(name) or self._starts_as_text(position)
+        ]
+        types = {
+            str(position): pa.float64() if _PLAIN_NUMBER.fullmatch(first) else pa.string()
+            for position, first in enumerate(firsts)
         }
+        # Left to infer a type, Arrow holds the whole text in memory, so that comes second.
+        cells = self._read_with_arrow(types) or self._read_with_arrow(
+            {position: kind for position, kind in types.items() if kind == pa.string()}
+        )
+        if cells is None or not all(map(_is_sound, cells.columns)):
+            return None
+        columns = [
+            numerals.whole_if_exact(column) if first.lstrip("+-").isdigit() else column
+            for first, column in zip(firsts, cells.columns, strict=True)
+        ]
+        return pa.table(columns, self.names)
+
+    def _read_with_arrow(self, types: dict[str, pa.DataType]) -> pa.Table | None:
         line_length = sum(len(cell) + 1 for cell in self.sample[0])
-        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
+        reading = pyarrow.csv.ReadOptions(
+            column_names=[str(position) for position in range(len(self.names))],
+            block_size=min(max(_SAMPLE_BYTES, 200 * line_length), 1 << 27),
+            use_threads=False,
+        )
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=types,
+            null_values=sorted(numerals.NO_NUMBER),
+            true_values=[],
+            false_values=[],
+            decimal_point=self.decimal or ".",
+        )
+        parsing = pyarrow.csv.ParseOptions(delimiter=self.separator)
         with _open(self.path) as stream:
             mark_length = 3 * (stream.read(3) == "\ufeff".encode())
+        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
         with pa.input_stream(self.path, compression=compression) as stream:
             stream.read(mark_length + len("".join(self.top).encode()))
             try:
-                cells = pyarrow.csv.read_csv(
-                    stream,
-                    pyarrow.csv.ReadOptions(
-                        column_names=[str(position) for position in range(len(self.names))],
-                        block_size=min(max(_SAMPLE_BYTES, 200 * line_length), 1 << 27),
-                        use_threads=False,
-                    ),
-                    pyarrow.csv.ParseOptions(delimiter=self.separator),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=types,
-                        null_values=sorted(numerals.NO_NUMBER),
-                        true_values=[],
-                        false_values=[],
-                        decimal_point=self.decimal or ".",
-                    ),
+                return pyarrow.csv.read_csv(
+                    stream, reading, parsing, converting, memory_pool=pa.system_memory_pool()
                 )
             except pa.ArrowInvalid:
                 return None
-        return cells.rename_columns(self.names) if all(map(_is_sound, cells.columns)) else None
 
     def read_irregular(self, notes: list[str]) -> pa.Table:
         """Read every cell as text, naming the line of any row that does not fit."""
@@ -237,15 +253,15 @@ class _TextFile:
                         f"(taken to be {self.separator!r}) and --header-row."
                     )
 
-    def _starts_as_text(self, position: int) -> bool:
+    def _first_cell(self, position: int) -> str:
         cells = (row[position].strip() for row in self.sample if position < len(row))
-        first = next((cell for cell in cells if cell not in numerals.NO_NUMBER), "")
-        return not re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", first)
+        return next((cell for cell in cells if cell not in numerals.NO_NUMBER), "")
 
 
 def _is_aside(row: list[str], width: int) -> bool:
     """Is this ill-fitting row a comment, a footnote or a total?"""
-    is_remark = len(row) == 1 and not is_value(row[0]) and not re.search(r"[\t;|].*[\t;|]", row[0])
+    # One word may be a row cut short, and other separators may be a row from another file.
+    is_remark = len(row) == 1 and not re.search(r"^[\w.+-]+$|[\t;|].*[\t;|]", row[0].strip())
     return is_remark or row[0].startswith("#") or (len(row) < width and bool(SUMMARY.match(row[0])))
 
 

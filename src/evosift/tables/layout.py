@@ -117,6 +117,8 @@ class _Head:
         """Has the row words where the numbers go, and nothing in common with the data?"""
         n_words = self.words[row, self.numeric].sum()
         n_values = self.values[row, self.numeric].sum()
+        if set(self.cells[row]) <= {"", "-", "–"}:
+            return True
         if n_words == 1 and self.words[row, ~self.numeric].any():
             return bool(re.match(r"[(\[]", self.cells[row, self.numeric & self.words[row]][0]))
         return n_words > 3 * n_values and not (self._recurs(row) & self.words[row]).any()

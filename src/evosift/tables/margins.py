@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evosift.errors import counted
-from evosift.tables.numerals import matches
+from evosift.tables.numerals import matches, whole_if_exact
 
 SUMMARY = re.compile(
     r"(?i)\s*((grand |sub-?)?totals?|sum|summe|gesamt|totale|mean|average|avg|median|sd|std|stdev"
@@ -29,6 +29,8 @@ def trim_margins(cells: pa.Table) -> tuple[pa.Table, list[str]]:
     while len(cells) > max(1, n_rows - _FOOTER_ROWS) and _ends_in_footer(cells):
         cells = cells.slice(0, len(cells) - 1)
     if len(cells) < n_rows:
+        # A row of means leaves a column of whole numbers typed as fractions.
+        cells = pa.table(list(map(whole_if_exact, cells.columns)), cells.column_names)
         notes.append(
             f"Skipped {counted(n_rows - len(cells), 'row')} of totals or notes at the end."
         )

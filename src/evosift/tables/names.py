@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from evosift.errors import EvosiftError, did_you_mean, listing
 
@@ -117,6 +118,7 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
+@lru_cache(maxsize=8)  # each name is put to several questions in a row
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -46,16 +47,21 @@ def without_gaps(texts: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(texts, _GAPS), pa.scalar(None, texts.type), texts)
 
 
+def plain_numbers(texts: pa.Array, decimal: str | None) -> np.ndarray | None:
+    """Return the values quickly if every cell is written as a program would write it."""
+    for kind in (pa.int64(), pa.float64())[: 1 if decimal == "," else 2]:
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(kind).to_numpy(zero_copy_only=False)
+    return None
+
+
 def parse_numbers(texts: pa.Array, name: str, decimal: str | None) -> np.ndarray:
     """Return float64 values, with NaN for a cell that is no number.
 
     ``decimal`` is the table's mark. It settles cells such as 1,234 where the column does not.
     """
-    if decimal != ",":
-        try:
-            return _floats(texts)
-        except pa.ArrowInvalid:
-            pass
+    if (plain := plain_numbers(texts, decimal)) is not None:
+        return plain.astype(np.float64)
     texts = pc.utf8_normalize(texts, "NFKC")
     for pattern, replacement in _RESPELLINGS:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
@@ -65,12 +71,12 @@ def parse_numbers(texts: pa.Array, name: str, decimal: str | None) -> np.ndarray
         refuse_doubtful(texts.filter(point & matches(texts, ",")), name)
     if votes < 0 or (votes == 0 and decimal == ","):
         point &= ~comma
-    plain = pc.if_else(
+    bare = pc.if_else(
         point,
         pc.replace_substring(texts, ",", ""),
         pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", "."),
     )
-    values = _floats(pc.if_else(point | comma, plain, pa.scalar(None, plain.type)))
+    values = _floats(pc.if_else(point | comma, bare, pa.scalar(None, bare.type)))
     return np.where(matches(texts, _INFINITY), np.inf, values)
 
 
@@ -95,6 +101,14 @@ def is_column_of(parsed: np.ndarray, texts: pa.Array) -> bool:
     if len(strays) <= max(1, len(good) // 50):
         return len(good) > len(strays)
     return len(pc.unique(good)) >= max(_MANY_VALUES, 3 * len(pc.unique(strays)))
+
+
+def whole_if_exact(column: pa.Array) -> pa.Array:
+    """Return floats as integers if they all are. Any other column is returned as it is."""
+    if column.type == pa.float64():
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
+    return column
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:

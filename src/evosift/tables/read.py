@@ -76,9 +76,12 @@ def _read(path: Path, options: ReadOptions, text_columns: list[str]) -> Table:
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+        schema = file.schema_arrow
+        # Read all at once, the columns' buffers together would take several times the table.
+        columns = [file.reader.read_column(position) for position in range(len(schema))]
+    frame = _to_pandas(pa.Table.from_arrays(columns, schema=schema))
     named = [name for name in frame.index.names if name is not None and name not in frame]
     if named:
         frame = pd.concat([frame.index.to_frame()[named], frame], axis=1)
@@ -87,7 +90,13 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _to_frame(cells: pa.Table) -> pd.DataFrame:
     numbered = cells.rename_columns([str(position) for position in range(cells.num_columns)])
-    return numbered.to_pandas(use_threads=False).set_axis(cells.column_names, axis=1)
+    return _to_pandas(numbered).set_axis(cells.column_names, axis=1)
+
+
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    # Arrow's own pool keeps what it frees, which would double the memory that a large table takes.
+    pa.default_memory_pool().release_unused()
+    return table.to_pandas(memory_pool=pa.system_memory_pool(), use_threads=False)
 
 
 def _missing_notes(frame: pd.DataFrame) -> list[str]:

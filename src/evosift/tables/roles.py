@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evosift.errors import EvosiftError, counted, listing
+from evosift.tables.cells import as_dates
+from evosift.tables.dates import DATE
 from evosift.tables.names import (
     expand_patterns,
     find_column,
@@ -19,7 +21,7 @@ from evosift.tables.names import (
     present_columns,
 )
 from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
-from evosift.tables.scan import blocks, repeated_rows, text_columns_of
+from evosift.tables.scan import blocks, name_rows, repeated_rows, text_columns_of
 from evosift.tables.subjects import MANY_LEVELS, SubjectCheck, extract_subject, names_subjects
 
 _IGNORED = "ignored on request"
@@ -75,10 +77,7 @@ def assign_roles(
     undecided = [name for name in columns if name not in settled]
 
     subjects = _subject_check(frame, roles, columns)
-    if roles.group and not group_pattern and roles.group in text_columns_of(frame):
-        subjects.check_stems(roles.group, frame[roles.group])
-    for name in sorted(bookkeeping | ({roles.unit} - {None, roles.group})):
-        _check_only_by_name(frame, str(name), subjects)
+    _check_group(frame, roles, subjects, bookkeeping | ({roles.unit} - ignored - forced))
     left_out |= dict.fromkeys(bookkeeping, _BOOKKEEPING) | _screen(frame, undecided, subjects)
 
     inputs = [n for n in columns if n in forced or (n not in taken and n not in left_out)]
@@ -105,11 +104,12 @@ def group_labels(frame: pd.DataFrame, roles: Roles) -> pd.Series:
             raise EvosiftError("--group-pattern needs --group, to name the column that it reads.")
         return pd.Series(np.arange(len(frame)), index=frame.index)
     column = frame[roles.group]
-    if column.isna().any():
-        rows = np.flatnonzero(column.isna()) + 1
+    # A row without a target is dropped anyway.
+    lost = (column.isna() & frame.get(roles.target, column).notna()).to_numpy()
+    if lost.any():
         raise EvosiftError(
-            f"The group column {roles.group!r} is empty in {counted(len(rows), 'row')} "
-            f"(data row {listing(rows)}). Fill in whose they are, or delete them."
+            f"The group column {roles.group!r} is empty in {counted(int(lost.sum()), 'row')} "
+            f"({name_rows(frame, lost)}). Fill in whose they are, or delete them."
         )
     if column.dtype.kind not in "OU" and not roles.group_pattern:
         return column
@@ -118,8 +118,10 @@ def group_labels(frame: pd.DataFrame, roles: Roles) -> pd.Series:
     if roles.group_pattern:
         texts = [_subject_in(text, roles.group_pattern) for text in texts]
     spelling: dict[str, str] = {}
-    labels = np.array([spelling.setdefault(fold_text(t), t.strip()) for t in texts], dtype=object)
-    return pd.Series(labels[codes], index=frame.index, name=roles.group, dtype="str")
+    labels = [spelling.setdefault(fold_text(text), text.strip()) for text in texts]
+    return pd.Series(
+        np.array([*labels, None])[codes], index=frame.index, name=roles.group, dtype="str"
+    )
 
 
 def _subject_in(label: str, pattern: str) -> str:
@@ -146,6 +148,8 @@ def _named_roles(frame: pd.DataFrame, columns: list[str], asked: dict[str, str |
     for role, name in found.items():
         if name == target:
             raise EvosiftError(f"{name!r} cannot be both the target and the {role} column.")
+    if "order" in found:
+        _check_order(frame[found["order"]])
     provenance, notes = read_provenance(frame), []
     for role, default in (("group", provenance.group), ("unit", provenance.unit)):
         present = present_columns([default] if default else [], columns)
@@ -153,6 +157,12 @@ def _named_roles(frame: pd.DataFrame, columns: list[str], asked: dict[str, str |
             found[role] = present[0]
             notes.append(f"The {role} column is {present[0]!r}, as recorded in the table.")
     return Roles(target, *map(found.get, ("group", "unit", "order", "fold")), notes=notes)
+
+
+def _check_order(column: pd.Series) -> None:
+    """Dates that stayed text, for doubt about day and month, would be sorted wrongly."""
+    if column.dtype.kind == "O" and column.astype("str").str.match(DATE).any():
+        as_dates(column)
 
 
 def _requests(
@@ -178,16 +188,23 @@ def _subject_check(frame: pd.DataFrame, roles: Roles, columns: list[str]) -> Sub
     if (outcomes < 0).all():
         raise EvosiftError(f"The target column {roles.target!r} is empty. Choose another.")
     groups = pd.factorize(group_labels(frame, roles))[0]
-    if roles.group:
-        return SubjectCheck(roles.target, outcomes, outcomes >= 0, roles.group, groups)
-    return SubjectCheck(roles.target, outcomes, ~repeated_rows(frame, columns))
+    distinct = outcomes >= 0 if roles.group else ~repeated_rows(frame, columns)
+    has_classes = roles.target in text_columns_of(frame)
+    return SubjectCheck(roles.target, outcomes, has_classes, distinct, roles.group, groups)
 
 
-def _check_only_by_name(frame: pd.DataFrame, name: str, subjects: SubjectCheck) -> None:
-    """Check a column such as the trial or recording, which rightly fixes the target."""
-    ((_, values),) = blocks(frame, [name])
-    if names_subjects(name, frame[name].nunique()):
-        subjects.check_column(name, values[0], is_text=False)
+def _check_group(
+    frame: pd.DataFrame, roles: Roles, subjects: SubjectCheck, labels: set[str | None]
+) -> None:
+    """Refuse a group that divides the subjects inside its own labels, or those in ``labels``."""
+    if roles.group and not roles.group_pattern and roles.group in text_columns_of(frame):
+        subjects.check_stems(roles.group, frame[roles.group])
+    # A trial or recording rightly fixes the target, so these are judged by their names alone.
+    for name in sorted(filter(None, labels - {roles.group})):
+        levels, values = pd.factorize(frame[name])
+        is_subject = name == read_provenance(frame).group or names_subjects(name, len(values))
+        if is_subject and subjects.divides(levels):
+            subjects.stop(name, "names the subjects")
 
 
 def _screen(frame: pd.DataFrame, names: list[str], subjects: SubjectCheck) -> dict[str, str]:
@@ -223,18 +240,17 @@ def _reason(
     n_levels = len(pd.unique(present))
     if named_like_fold(name) and n_levels <= _MAX_FOLDS:
         return "marks a split of the rows"
-    if is_text and n_levels >= _MIN_ROWS_TO_JUDGE and n_levels > len(present) / 2:
-        if frame[name].dropna().astype("str").str.count(r"\S+").mean() >= 4:
-            return "free text"
-        if n_levels >= 0.9 * len(present):
-            subjects.check_stems(name, frame[name])
-            return _IDENTIFIER
-    if is_text and n_levels >= MANY_LEVELS and subjects.group is None:
-        if named_like_identifier(name):
-            subjects.check_stems(name, frame[name])
-    if named_like_saved_index(name) and (name.endswith((" 0", "__")) or n_levels == len(present)):
-        if not (present % 1).any():
-            return _ROW_NUMBER
+    is_varied = is_text and n_levels >= _MIN_ROWS_TO_JUDGE and n_levels > len(present) / 2
+    if is_varied and frame[name].dropna().astype("str").str.count(r"\S+").mean() >= 4:
+        return "free text"
+    is_unique_text = is_varied and n_levels >= 0.9 * len(present)
+    if is_unique_text or (is_text and named_like_identifier(name)):
+        subjects.check_stems(name, frame[name])
+    if is_unique_text:
+        return _IDENTIFIER
+    is_index = named_like_saved_index(name) and not (present % 1).any()
+    if is_index and (name.endswith((" 0", "__")) or n_levels == len(present)):
+        return _ROW_NUMBER
     if names_subjects(name, n_levels):
         return _IDENTIFIER
     if n_levels < len(present) or (present % 1).any():

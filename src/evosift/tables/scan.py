@@ -5,12 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from evosift.errors import listing
+
 _BLOCK_CELLS = 1_000_000
 
 
 def text_columns_of(frame: pd.DataFrame) -> set[str]:
     """Return the names of the columns that hold text or categories."""
     return {name for name, dtype in frame.dtypes.items() if dtype.kind in "OU"}
+
+
+def name_rows(frame: pd.DataFrame, mask: np.ndarray) -> str:
+    """Return "data row 3, 8", counting from 1 as before any rows were filtered out."""
+    is_original = frame.index.dtype.kind == "i" and frame.index.is_unique
+    places = frame.index[mask] if is_original else np.flatnonzero(mask)
+    return f"data row {listing(places + 1, 5)}"
 
 
 def blocks(frame: pd.DataFrame, names: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:

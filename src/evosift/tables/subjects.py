@@ -32,19 +32,23 @@ class SubjectCheck:
     target: str
     outcomes: np.ndarray
     """The target's level numbers, in its order, and -1 where it is missing."""
+    has_classes: bool
+    """Whether the target is text."""
     distinct: np.ndarray
     """False for a row that repeats another: such rows stay in one fold anyway."""
-    group: str | None = None
-    groups: np.ndarray | None = None
+    group: str | None
+    groups: np.ndarray
 
     def check_column(self, name: str, values: np.ndarray, *, is_text: bool) -> None:
         """Refuse a column, given as numbers with NaN for missing, that looks like a subject."""
-        levels = pd.factorize(values, sort=True)[0]
+        levels = np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
         if names_subjects(name, levels.max() + 1) and self.divides(levels):
-            self._stop(name, "is named like a subject and has repeated values")
+            self.stop(name, "is named like a subject and has repeated values")
+        if self.has_classes and levels.max() == self.outcomes.max():
+            return  # at most a recoding of the classes, which is reported as a giveaway
         is_code = is_text or np.array_equal(values, np.round(values), equal_nan=True)
         if is_code and self.fixes_target(levels) and (is_text or not self.is_scale(levels)):
-            self._stop(
+            self.stop(
                 name,
                 f"looks like a subject: {self.target!r} is constant within each of its "
                 f"{levels.max() + 1:,} values",
@@ -115,13 +119,14 @@ class SubjectCheck:
     def _separable(self, levels: np.ndarray) -> np.ndarray:
         """Return one row for each thing that a split can move: a row, or a level in a group."""
         usable = (levels >= 0) & (self.outcomes >= 0)
-        if self.groups is None:
+        if self.group is None:
             return np.flatnonzero(usable & self.distinct)
         rows = np.flatnonzero(usable)
         pairs = self.groups[rows] * (levels.max() + 1) + levels[rows]
-        return rows[~pd.Series(pairs).duplicated().to_numpy()]
+        return rows[np.unique(pairs, return_index=True)[1]]
 
-    def _stop(self, name: str, finding: str) -> None:
+    def stop(self, name: str, finding: str) -> None:
+        """Refuse the column, saying what was found and the ways forward."""
         divided = f", and --group {self.group!r} divides them" if self.group else ""
         raise EvosiftError(
             f"Column {name!r} {finding}{divided}. Testing on people who were also trained on would "

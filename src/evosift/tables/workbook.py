@@ -1,5 +1,6 @@
 """Read the cells of one sheet of an Excel or OpenDocument workbook."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from evosift.errors import EvosiftError, did_you_mean, listing
 from evosift.tables.layout import HEAD_ROWS, find_layout, is_value
 from evosift.tables.limits import check_size
 from evosift.tables.names import name_key, present_columns
-from evosift.tables.numerals import decimal_mark
+from evosift.tables.numerals import decimal_mark, whole_if_exact
 from evosift.tables.options import ReadOptions
 
 
@@ -39,6 +40,7 @@ def read_workbook(
 
 def _choose_sheet(book: CalamineWorkbook, wanted: object) -> tuple[CalamineSheet, list[str]]:
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         by_key = {str(number): name for number, name in enumerate(names, 1)}
         by_key |= {name_key(name): name for name in names}
@@ -47,8 +49,8 @@ def _choose_sheet(book: CalamineWorkbook, wanted: object) -> tuple[CalamineSheet
                 f"It has no sheet {wanted!r}.{did_you_mean(wanted, names)} "
                 f"Give --sheet one of: {listing(names)}."
             )
-        return book.get_sheet_by_name(by_key[name_key(wanted)]), []
-    used = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None]
+        return load(by_key[name_key(wanted)]), []
+    used = [sheet for sheet in map(load, names) if sheet.start is not None]
     if not used:
         raise EvosiftError("It is empty.")
     tables = [sheet for sheet in used if _holds_data(sheet)] or used
@@ -75,10 +77,7 @@ def _text(cell: Any) -> str:
 def _column(cells: list[Any], as_text: bool, decimal: str | None) -> pa.Array:
     if not as_text and all(type(cell) in (float, int) or cell == "" for cell in cells):
         numbers = pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
-        try:
-            return numbers.cast(pa.int64())  # a workbook stores whole numbers as floats
-        except pa.ArrowInvalid:
-            return numbers
+        return whole_if_exact(numbers)  # a workbook stores whole numbers as floats
     # Stored numbers among typed ones take their mark, or 1.234 would pass for thousands.
     mark = "," if decimal == "," and not as_text else "."
     texts = [_text(c).replace(".", mark) if isinstance(c, float) else str(c) for c in cells]

@@ -55,9 +55,7 @@ def write_table(frame: pd.DataFrame, path: str | Path, *, overwrite: bool = Fals
             if ending == ".parquet":
                 frame.rename(columns=str).to_parquet(draft, index=False)
             else:
-                _guarded(frame).to_csv(
-                    draft, sep=_SEPARATORS[ending], index=False, lineterminator="\n"
-                )
+                _write_text(frame, draft, _SEPARATORS[ending])
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             check_writable(path, overwrite=overwrite)  # the name may have been taken meanwhile
@@ -79,10 +77,13 @@ def _cannot_write(path: Path, error: OSError) -> EvosiftError:
     return EvosiftError(f"Cannot write {path}: {error.strerror or error}. Choose another place.")
 
 
-def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
+def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
     safe = frame.rename(columns=guard_formula)
+    has_return = any("\r" in str(name) for name in frame.columns)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            cells = frame.iloc[:, position].astype(object)
-            safe.isetitem(position, pd.array([guard_formula(cell) for cell in cells], dtype=object))
-    return safe
+            cells = [guard_formula(cell) for cell in frame.iloc[:, position].tolist()]
+            has_return |= any(isinstance(cell, str) and "\r" in cell for cell in cells)
+            safe.isetitem(position, pd.array(cells, dtype=object))
+    # The writer quotes a carriage return only if its own lines end in one.
+    safe.to_csv(path, sep=separator, index=False, lineterminator="\r\n" if has_return else "\n")
