@@ -119,6 +119,8 @@ def test_floats_are_exact_on_the_quick_and_the_careful_path(read, footer):
         ("0,1,2\n.5,.1,.3\n.2,.9,.4\n", ["0", "1", "2"], 2),
         ("400,450,500,fat\n.5,.1,.3,7\n.2,.9,.4,8\n", ["400", "450", "500", "fat"], 2),
         ("town,2019,2020,outcome\n" + BODY, ["town", "2019", "2020", "outcome"], 24),
+        ("n,likes\n1,x;y\n2,z;w\n3,k;l\n", ["n", "likes"], 3),
+        ("who,a,b\nS 1,1,2\nS 2,3,4\nS 3,,\n", ["who", "a", "b"], 3),
         ("age\n31\n", ["age"], 1),
         ("town,age,income\nLyon,,\n", ["town", "age", "income"], 1),
         ("town,age\nLyon,unknown\nBern,3\nRome,4\nOslo,5\n", ["town", "age"], 4),
@@ -161,6 +163,11 @@ def test_a_stray_word_far_down_is_missing_and_reported(read):
     assert "1 cell of 'b' ('oops')" in table.notes[0]
 
 
+def test_long_whole_numbers_keep_every_digit(read):
+    accounts = [1234567890123456789, 1234567890123456788]
+    assert list(read("account,b\n{},1\n{},2\n".format(*accounts)).frame["account"]) == accounts
+
+
 def test_labels_stay_as_written(read):
     text = "Who,sample_id,region,x\n1.1,007,NA,1\n1.10,07,EU,NA\n2,7,None,3\n"
     frame = tidy_frame(read(text, text_columns=["who", "absent"]).frame).frame
@@ -180,6 +187,7 @@ def test_labels_stay_as_written(read):
         (CSV + "Lyon,3", "t.csv", "Line 26 has 2 cells"),
         (CSV + "Lyon", "t.csv", "Line 26 has 1 cell"),
         (CSV + BODY * 10 + 'Lyon,3,4,"no\n' + BODY, "t.csv", "line 266 .* quotation"),
+        ("x,y\n1,2\n3,4\n\na,b,c\n1,2,3\n", "t.csv", "--header-row 5"),
         (CSV, "t.xlsx", "format that its name says"),
         (CSV, "t.parquet", "format that its name says"),
         (gzip.compress(CSV.encode())[:-20], "t.csv.gz", "is complete"),

@@ -36,8 +36,8 @@ def find_hazards(frame: pd.DataFrame, roles: Roles) -> list[str]:
             hazards[-1] += " If it describes people who have several rows each, pass --group."
     if repeats.any():
         hazards.append(
-            f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs and "
-            f"target as an earlier one ({name_rows(frame, repeats)}). "
+            f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs "
+            f"and target as an earlier one ({name_rows(frame, repeats)}). "
             "Delete any that were copied by accident."
         )
     if target.dtype.kind == "O" and (n_marked := int((target == "NA").sum())):

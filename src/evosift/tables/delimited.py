@@ -1,17 +1,12 @@
 """Read the cells of a delimited text file."""
 
-import csv
-import gzip
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -22,21 +17,30 @@ from evosift.tables.layout import HEAD_ROWS, Layout, find_layout
 from evosift.tables.margins import SUMMARY
 from evosift.tables.names import named_like_code, present_columns
 from evosift.tables.options import ReadOptions
+from evosift.tables.textfile import (
+    SAMPLE_BYTES,
+    count_lines,
+    guess_encoding,
+    guess_separator,
+    is_gzipped,
+    open_bytes,
+    split_lines,
+    split_rows,
+)
 from evosift.tables.write import unguard_formula
 
-_SAMPLE_BYTES = 1 << 22
 _MIN_HEAD_ROWS = 30
 _CHUNK_CELLS = 1_000_000
-_PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# Whole numbers too long for a float are codes, and take the way of text.
+_PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)[\d.,]+([eE][-+]?\d+)?")
 
 
 def read_delimited(
     path: Path, options: ReadOptions, text_columns: list[str]
 ) -> tuple[pa.Table, str | None, list[str]]:
     """Return the cells under the header, the decimal mark if it is known, and notes."""
-    n_lines = _count_lines(path)
-    encoding = options.encoding or _guess_encoding(path)
+    n_lines = count_lines(path)
+    encoding = options.encoding or guess_encoding(path)
     try:
         file = _TextFile.inspect(path, encoding, options)
         limits.check_size(n_lines - file.layout.start, len(file.names))
@@ -52,83 +56,6 @@ def read_delimited(
     if not options.encoding and not encoding.startswith("utf"):
         notes.append(f"Read as {encoding} text. If letters look wrong, pass --encoding.")
     return _unguarded(cells), file.decimal, notes
-
-
-def _open(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def _count_lines(path: Path) -> int:
-    n_lines = n_bytes = 0
-    with _open(path) as stream:
-        while chunk := stream.read(_SAMPLE_BYTES):
-            n_lines, n_bytes = n_lines + chunk.count(b"\n"), n_bytes + len(chunk)
-            limits.check_size(n_lines - HEAD_ROWS, 1)
-            if max(n_bytes, path.stat().st_size) > limits.MAX_TEXT_BYTES:
-                raise EvosiftError(
-                    f"It is past the limit of {limits.MAX_TEXT_BYTES:,} bytes of text. "
-                    "Use fewer rows or columns."
-                )
-    return n_lines
-
-
-def _guess_encoding(path: Path) -> str:
-    with _open(path) as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-        while sample[-4:] and not sample[-4:].isascii() and (more := stream.read(4)):
-            sample += more  # do not stop inside a character
-    # A table of digits and signs counts as a mess by the standard of prose, hence the threshold.
-    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0)
-    best = found.best()
-    if best is None or "\0\0" in str(best)[:200]:
-        raise EvosiftError(
-            "It is not text in a known encoding. Save it as CSV, Parquet or Excel, "
-            "or pass --encoding."
-        )
-    is_utf8 = any("utf_8" in match.could_be_from_charset for match in found)
-    return "utf_8" if is_utf8 else best.encoding
-
-
-def _guess_separator(lines: list[str], path: Path) -> str:
-    if told := re.fullmatch(r'\ufeff?"?sep=(.)"?\s*', lines[0]):
-        return told[1]
-    usual = "\t" if ".tsv" in path.name.lower() else ","
-    spaced = "" if re.search(r"(?i)\.[ct]sv", path.name) else " "
-    # The sniffer is shown only the marks outside quotes, in rows clear of titles and footnotes.
-    text = re.sub(r'"[^"]*"', "x", "".join(lines))
-    marks = [
-        re.sub(r"[^\t;|, ]+", "", re.sub(" +", " ", line.strip(" "))) for line in text.splitlines()
-    ]
-    marks = [line for line in marks if line.strip(" ")] or list(filter(None, marks))
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list("\t;|, ")
-    middle = marks[len(marks) // 3 :][:20]
-    try:
-        return sniffer.sniff("\n".join(middle), "\t;|," + spaced).delimiter
-    except csv.Error:
-        return usual
-
-
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's cells, with the number of its last line."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    done = 0
-    try:
-        for row in reader:
-            yield (done := reader.line_num), row
-    except csv.Error as error:
-        raise EvosiftError(
-            f"The row at line {done + 1} cannot be read ({error}). Look there for a quotation "
-            "mark without its partner."
-        ) from error
-
-
-def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    yield text.readline().removeprefix("\ufeff")
-    yield from text
 
 
 @dataclass(frozen=True)
@@ -148,15 +75,15 @@ class _TextFile:
     def inspect(cls, path: Path, encoding: str, options: ReadOptions) -> "_TextFile":
         """Work out from its first rows how the file is written."""
         lines, size = [], 0
-        with _open(path) as stream:
-            for line in islice(_lines(stream, encoding), HEAD_ROWS + (options.header or 0)):
+        with open_bytes(path) as stream:
+            for line in islice(split_lines(stream, encoding), HEAD_ROWS + (options.header or 0)):
                 lines.append(line)
                 size += len(line)
-                if size > _SAMPLE_BYTES and len(lines) > _MIN_HEAD_ROWS + (options.header or 0):
+                if size > SAMPLE_BYTES and len(lines) > _MIN_HEAD_ROWS + (options.header or 0):
                     break
-        separator = options.separator or _guess_separator(lines, path)
-        with _open(path) as stream:
-            head = list(islice(_rows(_lines(stream, encoding), separator), len(lines)))
+        separator = options.separator or guess_separator(lines, path)
+        with open_bytes(path) as stream:
+            head = list(islice(split_rows(split_lines(stream, encoding), separator), len(lines)))
         rows = [row for _, row in head]
         limits.check_size(1, max(map(len, rows), default=0))
         layout = find_layout(rows, options.header)
@@ -195,7 +122,7 @@ class _TextFile:
         line_length = sum(len(cell) + 1 for cell in self.sample[0])
         reading = pyarrow.csv.ReadOptions(
             column_names=[str(position) for position in range(len(self.names))],
-            block_size=min(max(_SAMPLE_BYTES, 200 * line_length), 1 << 27),
+            block_size=min(max(SAMPLE_BYTES, 200 * line_length), 1 << 27),
             use_threads=False,
         )
         converting = pyarrow.csv.ConvertOptions(
@@ -206,9 +133,9 @@ class _TextFile:
             decimal_point=self.decimal or ".",
         )
         parsing = pyarrow.csv.ParseOptions(delimiter=self.separator)
-        with _open(self.path) as stream:
+        with open_bytes(self.path) as stream:
             mark_length = 3 * (stream.read(3) == "\ufeff".encode())
-        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
+        compression = "gzip" if is_gzipped(self.path) else None
         with pa.input_stream(self.path, compression=compression) as stream:
             stream.read(mark_length + len("".join(self.top).encode()))
             try:
@@ -235,8 +162,8 @@ class _TextFile:
     def _fitted_rows(self, asides: list[int]) -> Iterator[list[str]]:
         width = len(self.names)
         n_named = max(position + 1 for position, name in enumerate(self.names) if name)
-        with _open(self.path) as stream:
-            rows = _rows(_lines(stream, self.encoding), self.separator)
+        with open_bytes(self.path) as stream:
+            rows = split_rows(split_lines(stream, self.encoding), self.separator)
             for line, row in islice(rows, self.layout.start, None):
                 if len(row) == width:
                     yield row
@@ -279,10 +206,9 @@ def _column_names(layout: Layout, sample: list[list[str]], separator: str) -> li
             return [*layout.names(width - 1), ""]
         return layout.names(width)
     names = layout.names(len(layout.header))
-    firsts = {row[0] for row in sample}
-    if width == len(names) + 1 and any(row[-1].strip() for row in sample):
-        if separator != "," and len(firsts) == len(sample):
-            return ["", *names]  # R writes no name above its row names
+    has_one_more = width == len(names) + 1 and any(row[-1].strip() for row in sample)
+    if has_one_more and separator != "," and len({row[0] for row in sample}) == len(sample):
+        return ["", *names]  # R writes no name above its row names
     return names
 
 
@@ -292,7 +218,8 @@ def _guess_decimal(sample: list[list[str]], names: list[str], separator: str) ->
         # Where semicolons are usual, so is 1.200 beside 950.
         for name, cells in zip(names, zip(*sample, strict=False), strict=False):
             if any(re.fullmatch(r"\d{3}", cell) for cell in cells):
-                numerals.refuse_doubtful(filter(re.compile(r"\d+\.\d{3}$").match, cells), name)
+                dotted = (cell for cell in cells if re.fullmatch(r"\d+\.\d{3}", cell))
+                numerals.refuse_doubtful(dotted, name)
     return mark or ("." if separator == "," else None)
 
 

@@ -14,6 +14,8 @@ from evosift.tables.numerals import NO_NUMBER
 HEAD_ROWS = 200
 NO_HEADER = 0
 _COLUMNS_TO_JUDGE = 200
+_MAX_DETAILS = 10
+_COMMENT = ("#", "%", "@")
 _VALUE = re.compile(rf"{DATE}|^[-+−($€£ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%€ ]*$")
 
 
@@ -57,13 +59,19 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
     above = [rows[i] for i in range(top) if head.filled[i].any()]
     notes = [f"Skipped {counted(len(above), 'row')} above the table."] if above else []
     if header is None:
-        if header_row is None and not all(row[0].startswith(("#", "%", "@")) for row in above):
+        if header_row is None and not all(row[0].startswith(_COMMENT) for row in above):
             raise EvosiftError(
                 f"Cannot tell which row holds the column names: the data seem to start in row "
                 f"{top + 1}, and no row above has a name for each column. Pass --header-row, "
                 "--no-header or --separator."
             )
         return Layout(None, top, [*notes, "No row of names: the columns are x0, x1 and so on."])
+    n_like_data = sum(any(map(is_value, row)) for row in above if not row[0].startswith(_COMMENT))
+    if header_row is None and n_like_data >= np.clip(len(rows) - header - 1, 2, _MAX_DETAILS):
+        raise EvosiftError(
+            f"A table starts in row {header + 1}, but the rows above it seem to hold data too. "
+            f"Keep one table in the file, or pass --header-row {header + 1} to skip those rows."
+        )
     start = header + 1
     while start < len(rows) and (not head.filled[start].any() or head.is_units(start)):
         if head.filled[start].any():

@@ -81,7 +81,8 @@ def _ends_in_footer(cells: pa.Table) -> bool:
     filled = [i for i, cell in enumerate(last) if cell is not None and str(cell).strip()]
     label, column = last[filled[0]], columns[filled[0]]
     if _is_text(column) and pc.sum(pc.equal(column, label)).as_py() == 1:
-        if len(filled) == 1 and len(columns) > 2 and " " in label.strip():
+        is_wordy = len(label.split()) > max(1, len((column[0].as_py() or "").split()))
+        if len(filled) == 1 and len(columns) > 2 and is_wordy:
             return True
         # Max may be a person, but then the row is as complete as the others.
         is_sure = re.search("(?i)total|sum|gesamt|mean|average", label)

@@ -69,7 +69,7 @@ def assign_roles(
     roles = replace(_named_roles(frame, columns, asked), group_pattern=group_pattern)
     taken = {roles.target, roles.group, roles.unit, roles.order, roles.fold}
     ignored, forced = _requests(columns, roles, ignore, use)
-    left_out = {name: _IGNORED for name in ignored - taken}
+    left_out = dict.fromkeys(ignored - taken, _IGNORED)
     provenance = read_provenance(frame)
     made_with = filter(None, [provenance.group, provenance.unit, *provenance.bookkeeping])
     bookkeeping = set(present_columns(made_with, columns)) - taken - ignored - forced
@@ -156,7 +156,8 @@ def _named_roles(frame: pd.DataFrame, columns: list[str], asked: dict[str, str |
         if role not in found and present and present[0] != target:
             found[role] = present[0]
             notes.append(f"The {role} column is {present[0]!r}, as recorded in the table.")
-    return Roles(target, *map(found.get, ("group", "unit", "order", "fold")), notes=notes)
+    group, unit, order, fold = map(found.get, ("group", "unit", "order", "fold"))
+    return Roles(target, group, unit, order, fold, notes=notes)
 
 
 def _check_order(column: pd.Series) -> None:

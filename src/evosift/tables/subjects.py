@@ -138,8 +138,8 @@ class SubjectCheck:
 
 def names_subjects(name: str, n_levels: int) -> bool:
     """Do the name and the count of levels suggest subjects? ``patient`` may be a yes or no."""
-    if n_levels > 2 and named_like_subject(name):
-        return True
+    if named_like_subject(name):
+        return n_levels > 2 or bool(re.search("(?i)subj|participant|id$", name))
     return n_levels >= MANY_LEVELS and named_like_subject_or_kind(name)
 
 
