@@ -29,7 +29,7 @@ def _list_electrodes() -> dict[str, str]:
         places = [f"{n + side}{half}" for n in left for side in (0, 1) for half in ("", "h")]
         places += ["z"] if 1 in left else []
         names += [row + place for row in rows.split() for place in places]
-    return {name.upper(): name for name in names} | OLDER_NAMES
+    return {name.upper(): name for name in names if name != "Nz"} | OLDER_NAMES
 
 
 ELECTRODES = _list_electrodes()

@@ -149,8 +149,7 @@ def _believed_features(columns: list[_Column], assume_eeg: bool) -> set[tuple[st
     if assume_eeg:
         return set(sites_of)
     signs = {words: _count_signs(sites, lookalikes[words]) for words, sites in sites_of.items()}
-    bands = {band for words in sites_of for band in _bands_in(words)}
-    spectrum = {"theta", "alpha"} <= bands or {"delta", "alpha", "beta"} <= bands
+    spectrum = _has_spectrum(sites_of)
     believed = {
         words
         for words, count in signs.items()
@@ -165,6 +164,17 @@ def _believed_features(columns: list[_Column], assume_eeg: bool) -> set[tuple[st
         for words, sites in sites_of.items()
         if cap and (_is_measure(words) or (sites == cap and not lookalikes[words]))
     }
+
+
+def _has_spectrum(sites_of: dict[tuple[str, ...], set[str]]) -> bool:
+    """Whether one channel has a set of Greek letters that is seldom seen outside EEG."""
+    bands_at = defaultdict(set)
+    for words, sites in sites_of.items():
+        if bands := _bands_in(words):
+            for site in sites:
+                bands_at[site] |= bands
+    telling = ({"theta", "alpha"}, {"delta", "alpha", "beta"}, {"alpha", "beta", "gamma"})
+    return any(some <= bands for bands in bands_at.values() for some in telling)
 
 
 def _count_signs(sites: set[str], doubtful_rows: set[str]) -> int:
@@ -182,7 +192,7 @@ def _count_signs(sites: set[str], doubtful_rows: set[str]) -> int:
     for row in places.keys() - doubtful_rows:
         numbers = {int(place) for place in places[row] if place.isdigit()}
         paired = any(number % 2 and number + 1 in numbers for number in numbers)
-        signs += "Z" in places[row]
+        signs += "Z" in places[row] and (paired or row != "O")  # a lone oz is a weight
         signs += paired and max(numbers) > len(numbers)
     return signs
 

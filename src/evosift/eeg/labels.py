@@ -145,7 +145,8 @@ def _key_of(name: object) -> str:
 
 
 def _subject_key(subject: object) -> str:
-    return _key_of(subject).removeprefix("sub-")
+    """Spreadsheets turn 007 into 7, and BIDS turns it into sub-007."""
+    return re.sub(r"^(sub-)?0*(?=.)|\.0$", "", _key_of(subject))
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
+from threadpoolctl import threadpool_limits
+
 from evosift.eeg import archives, uci
 from evosift.eeg.block import Block
 from evosift.eeg.events import is_chosen
@@ -27,6 +29,7 @@ def read_blocks(
 
             # MNE's log level is global, so it is set once and not by each thread.
             stack.enter_context(mne.use_log_level("error"))
+        stack.enter_context(threadpool_limits(1, "blas"))
         workers = stack.enter_context(Workers(n_jobs))
         read = partial(_read_task, recipe=recipe, skip_unreadable=skip_unreadable)
         for blocks in workers.stream(read, _tasks(_unpack(sources, skip_unreadable))):

@@ -220,7 +220,7 @@ def _clean(recording: Any, all_flat: np.ndarray, picks: list[int], recipe: Recip
     if recipe.highpass or recipe.lowpass:
         recording.filter(recipe.highpass, recipe.lowpass, method=method, skip_by_annotation=gaps)
     if recipe.notch:
-        recording.filter(recipe.notch + 2, recipe.notch - 2, method=method, skip_by_annotation=gaps)
+        recording.filter(recipe.notch + 2, recipe.notch - 2, method="iir", skip_by_annotation=gaps)
     unplugged = [names[at] for at in np.flatnonzero(all_flat) if names[at] not in references]
     recording.info["bads"] = sorted({*recording.info["bads"], *unplugged})
     if recipe.reference and len(recording.info["bads"]) < len(names):

@@ -73,8 +73,9 @@ def _widen(samples: pd.DataFrame) -> tuple[tuple[str, ...], np.ndarray]:
     channel, sample, voltage = (samples[column] for column in samples)
     codes, channels = pd.factorize(channel)
     microvolts = np.full((len(channels), N_SAMPLES), np.nan, np.float32)
-    microvolts[codes, sample.to_numpy(int)] = voltage.to_numpy(float)
-    if len(samples) != microvolts.size or np.isnan(microvolts).any():
+    if len(samples) == microvolts.size and sample.isin(range(N_SAMPLES)).all():
+        microvolts[codes, sample.to_numpy(int)] = voltage.to_numpy(float)
+    if np.isnan(microvolts).any():
         raise ValueError(f"it does not hold {N_SAMPLES} samples for every channel")
     return tuple(channels), microvolts
 

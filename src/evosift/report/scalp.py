@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from threadpoolctl import threadpool_limits
 
 from evosift.errors import EvosiftError, check_choice, listing
 from evosift.report.scalp_head import CONFIRMED_MARK, INK, INTERPOLATORS, NO_SCORE_MARK, Head
@@ -87,9 +88,11 @@ def scalp_map(
     head = Head(list(data.values.index), data.places, interpolation)
     painter = _Painter(data, head, signed, limits, names, label)
     panels = [] if style == "composite" else panels
-    if ax is not None:
-        return _draw_into(ax, painter, panels, colours, title)
-    return _draw_figure(painter, panels, colours, scale, title)
+    # SciPy solves a tiny system for each triangle, and BLAS threads make that 100 times slower.
+    with threadpool_limits(1, "blas"):
+        if ax is not None:
+            return _draw_into(ax, painter, panels, colours, title)
+        return _draw_figure(painter, panels, colours, scale, title)
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,12 @@ class _Painter:
         planes = [self.head.surface((plane - low) / (high - low or 1)) for plane in sizes.T]
         opacity = self.head.opacity(np.fmax.reduce(sizes, axis=1))
         self.head.paint(ax, np.nan_to_num(np.dstack([*planes, opacity])).clip(0, 1))
-        self._finish(ax, "composite", features, (sizes == high).any(axis=1))
+        heading = (
+            "composite, unsigned"
+            if (values < 0).any() and self.signed is not False
+            else "composite"
+        )
+        self._finish(ax, heading, features, (sizes == high).any(axis=1))
 
     def _finish(self, ax: Axes, heading: str, features: list[str], is_peak: np.ndarray) -> None:
         shown = [feature for feature in features if feature in self.data.family_of]

@@ -41,7 +41,8 @@ class Head:
     @cached_property
     def radius(self) -> float:
         """Of the painted disc, which reaches past the outline for electrodes below the ears."""
-        return max(1.0, np.hypot(*self.places.T).max(initial=0) + 0.05)
+        farthest = np.hypot(*self.places.T).max(initial=0)
+        return farthest + 0.05 if farthest > 1.01 else 1.0
 
     @cached_property
     def _pixels(self) -> np.ndarray:
@@ -80,7 +81,7 @@ class Head:
         )
         image.set_clip_path(Circle((0, 0), edge, transform=ax.transData))
         _draw_outline(ax)
-        limit = max(1.16, edge + 0.02)
+        limit = max(1.17, edge + 0.02)
         ax.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
         ax.set_axis_off()
         return image

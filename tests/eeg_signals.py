@@ -1,0 +1,53 @@
+"""Recordings and UCI trial files with known content, for the EEG tests."""
+
+import gzip
+
+import mne
+import numpy as np
+
+from evosift.eeg.course import UCI_CHANNELS
+
+
+def make_raw(microvolts, channels, rate=128):
+    info = mne.create_info(list(channels), rate, "eeg")
+    return mne.io.RawArray(np.array(microvolts) * 1e-6, info, verbose="error")
+
+
+def noise(n_channels=3, seconds=10, rate=128, seed=0):
+    return np.random.default_rng(seed).normal(0, 10, (n_channels, round(seconds * rate)))
+
+
+def noisy_raw(channels=("C3", "Cz", "C4"), seconds=10, rate=128, seed=0):
+    return make_raw(noise(len(channels), seconds, rate, seed), channels, rate)
+
+
+def sine(hertz, amplitude, seconds=10, rate=128):
+    return amplitude * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
+
+
+def save(raw, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    raw.save(path, verbose="error")
+    return path
+
+
+def trial_text(microvolts, subject="co2a0000001", number=0, stimulus="S1 obj "):
+    lines = [
+        f"# {subject}.rd",
+        f"# 120 trials, {len(microvolts)} chans, 416 samples 368 post_stim samples",
+        "# 3.906000 msecs uV",
+        f"# {stimulus}, trial {number}",
+    ]
+    for at, (channel, signal) in enumerate(zip(UCI_CHANNELS.split(), microvolts, strict=False)):
+        lines.append(f"# {channel} chan {at}")
+        lines += [f"{number} {channel} {sample} {v:.3f}" for sample, v in enumerate(signal)]
+    return ("\n".join(lines) + "\n").encode()
+
+
+def write_trial(folder, microvolts=None, subject="co2a0000001", number=0, stimulus="S1 obj "):
+    if microvolts is None:
+        microvolts = noise(4, 1, 256, seed=[number, *subject.encode()])
+    path = folder / subject / f"{subject}.rd.{number:03}.gz"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(trial_text(microvolts, subject, number, stimulus), 1))
+    return path
