@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 import tarfile
 import zipfile
@@ -42,7 +43,7 @@ def test_default_evoked_windows_tell_new_subjects_apart(shared_data):
     table = eeg.features(shared_data / "uci_eeg", n_jobs=2)
     assert table.shape == (624, 4 + 61 * 13 + 1)
     assert table["Cz_alpha"].isna().sum() == 6
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.01))
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=300))
     inputs, labels = table.filter(like="ms").fillna(0), table["alcoholic"]
     odds = cross_val_predict(
         model, inputs, labels, groups=table["subject"], cv=StratifiedGroupKFold(5),
@@ -59,12 +60,12 @@ def test_kaggles_trial_equals_ucis(shared_data):
     pd.testing.assert_frame_equal(eeg.features(folder / "kaggle_trial.csv"), eeg.features(original))
 
 
-@pytest.mark.parametrize("spread", [0.5, 30, 250])
-def test_the_quick_parser_reads_every_voltage_exactly(spread):
-    volts = (noise(4, 1, 256) * spread / 10).clip(-999, 999)
-    channels, parsed = uci._parse_regular(trial_text(volts))
-    assert channels == ("FP1", "FP2", "F7", "F8")
-    np.testing.assert_array_equal(parsed, np.char.mod("%.3f", volts).astype(np.float32))
+@pytest.mark.parametrize("spread", [0.5, 30, 5000])
+def test_the_parser_reads_every_voltage_exactly(spread):
+    volts = noise(4, 1, 256) * spread / 10
+    trial = uci.read_trial(trial_text(volts))
+    assert trial.channels == ("FP1", "FP2", "F7", "F8")
+    np.testing.assert_array_equal(trial.microvolts, np.char.mod("%.3f", volts).astype(np.float32))
 
 
 @pytest.mark.parametrize(
@@ -78,15 +79,15 @@ def test_the_quick_parser_reads_every_voltage_exactly(spread):
 )
 def test_other_layouts_give_the_same_voltages(respell):
     text = trial_text(noise(4, 1, 256))
-    other = uci.read_trial(respell(text), "a.rd")
-    np.testing.assert_array_equal(other.microvolts, uci.read_trial(text, "a.rd").microvolts)
+    other = uci.read_trial(respell(text))
+    np.testing.assert_array_equal(other.microvolts, uci.read_trial(text).microvolts)
 
 
-@pytest.mark.parametrize("value", [1234.567, -1234.567])
-def test_voltages_too_long_for_the_quick_parser_are_still_right(value):
-    volts = noise(4, 1, 256)
-    volts[2, 9] = value
-    assert uci.read_trial(trial_text(volts), "a.rd").microvolts[2, 9] == np.float32(value)
+@pytest.mark.parametrize("line", [b"0 F7 9 oops", b"0 F7 9", b"0 F7 9 ", b"0 F7 8 1.0", b"0", b""])
+def test_a_malformed_or_missing_sample_is_refused(line):
+    text = re.sub(rb"0 F7 9 .*", line, trial_text(noise(4, 1, 256)))
+    with pytest.raises(ValueError, match="256 samples"):
+        uci.read_trial(text)
 
 
 def test_nested_archives_and_plain_files_equal_the_folder(study, tmp_path):

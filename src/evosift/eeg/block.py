@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -57,22 +58,32 @@ class Block:
         )
         return picks
 
-    def fill(
-        self, signals: np.ndarray, clock: Clock, recipe: Recipe, flat: np.ndarray | bool = False
-    ) -> None:
-        """Measure microvolts (rows, channels, samples); ``flat`` (rows, channels) is missing."""
-        self.windows = evoked_windows(recipe, clock, self.locked)
-        self.features = tuple(feature_names(recipe, self.windows))
-        self.values = measure(signals, clock, recipe, self.windows)
-        ranges = np.ptp(signals, axis=-1)
-        dead = ~(ranges > 0) | flat
-        self.dead = tuple(self.channels[at] for at in np.flatnonzero(dead.any(axis=0)))
-        if dead.all():
-            self.skipped = "flat on every channel"
-            return
-        self.amplitude = float(ranges[~dead].mean())
-        if not (recipe.name == "hill" and self.is_uci):  # his table has zeros there
-            self.values[dead] = np.nan
+
+def fill_blocks(
+    blocks: list[Block],
+    signals: np.ndarray,
+    clock: Clock,
+    recipe: Recipe,
+    flat: np.ndarray | bool = False,
+) -> None:
+    """Measure microvolts (blocks, rows, channels, samples) of like recordings, all at once.
+
+    Channels that are ``flat`` (rows, channels), or that never vary, come out missing.
+    """
+    windows = evoked_windows(recipe, clock, blocks[0].locked)
+    features = tuple(feature_names(recipe, windows))
+    values = measure(signals, clock, recipe, windows)
+    ranges = np.ptp(signals, axis=-1)
+    dead = ~(ranges > 0) | flat
+    if not (recipe.name == "hill" and blocks[0].is_uci):  # his table has zeros there
+        values[dead] = np.nan
+    n_live = (~dead).sum(axis=(1, 2))
+    amplitudes = ranges.sum(axis=(1, 2), where=~dead) / n_live.clip(1)
+    for at, (block, ever_dead) in enumerate(zip(blocks, dead.any(axis=1).tolist(), strict=True)):
+        block.windows, block.features, block.values = windows, features, values[at]
+        block.dead = tuple(compress(block.channels, ever_dead))
+        block.amplitude = amplitudes[at]
+        block.skipped = None if n_live[at] else "flat on every channel"
 
 
 @cache

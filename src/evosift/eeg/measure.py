@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft, rfftfreq
 
 from evosift.eeg.settings import EVOKED_WINDOWS, Recipe
@@ -13,7 +12,7 @@ from evosift.errors import EvosiftError
 WELCH_SECONDS = 2.0
 BASELINE_SECONDS = 0.05
 
-_Bands = tuple[tuple[float, ...], ...]
+_Ranges = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def feature_names(recipe: Recipe, windows: list[list[float]]) -> list[str]:
 def measure(
     signals: np.ndarray, clock: Clock, recipe: Recipe, windows: list[list[float]]
 ) -> np.ndarray:
-    """Turn microvolts (rows, channels, samples) into features (rows, channels, features)."""
+    """Turn microvolts (..., samples) into (..., features)."""
     _check_bands(recipe, clock)
     bands = tuple(tuple(limits) for limits in recipe.bands.values())
     if recipe.name == "hill":
@@ -85,7 +84,7 @@ def measure(
             total = power.sum(axis=-1, keepdims=True)
             parts.append(power / np.where(total > 0, total, np.nan))
     if windows:
-        parts.append(_evoked(signals, clock, windows))
+        parts.append(signals @ _evoked_weights(clock, tuple(map(tuple, windows))))
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
@@ -104,17 +103,21 @@ def _check_bands(recipe: Recipe, clock: Clock) -> None:
             )
 
 
-def _band_power(signals: np.ndarray, clock: Clock, bands: _Bands) -> np.ndarray:
+def _band_power(signals: np.ndarray, clock: Clock, bands: _Ranges) -> np.ndarray:
     """Welch's method with half-overlapping Hann segments, summed over each band, in µV²."""
     length = min(clock.n_samples, round(WELCH_SECONDS * clock.rate))
     taper, weights = _power_weights(clock.rate, length, bands)
-    segments = sliding_window_view(signals, length, axis=-1)[..., :: length - length // 2, :]
-    spectra = rfft((segments - segments.mean(axis=-1, keepdims=True)) * taper)
-    return (spectra.real**2 + spectra.imag**2).mean(axis=-2) @ weights
+    starts = range(0, clock.n_samples - length + 1, length - length // 2)
+    powers = []
+    for start in starts:
+        segment = signals[..., start : start + length]
+        spectrum = rfft((segment - segment.mean(axis=-1, keepdims=True)) * taper)
+        powers.append(np.square(spectrum.view(spectrum.real.dtype)) @ weights)
+    return sum(powers[1:], powers[0]) / len(powers)
 
 
 @cache
-def _power_weights(rate: float, length: int, bands: _Bands) -> tuple[np.ndarray, np.ndarray]:
+def _power_weights(rate: float, length: int, bands: _Ranges) -> tuple[np.ndarray, np.ndarray]:
     # A bin counts by how much of it lies in the band, so that recordings whose bins fall at
     # slightly different frequencies still agree.
     taper = np.hanning(length + 1)[:-1]
@@ -122,11 +125,12 @@ def _power_weights(rate: float, length: int, bands: _Bands) -> tuple[np.ndarray,
     low, high = np.transpose(bands)
     overlap = np.minimum(centres + width / 2, high) - np.maximum(centres - width / 2, low)
     weights = overlap.clip(0) * 2 / (rate * (taper**2).sum())
-    return taper.astype(np.float32), weights.astype(np.float32)
+    # Each weight comes twice, for a bin's real and imaginary parts.
+    return taper.astype(np.float32), weights.repeat(2, axis=0).astype(np.float32)
 
 
 @cache
-def _amplitude_weights(clock: Clock, bands: _Bands) -> np.ndarray:
+def _amplitude_weights(clock: Clock, bands: _Ranges) -> np.ndarray:
     """Hill's inputs: the mean of |DFT| / n over the bins of a band, both ends included."""
     centres = rfftfreq(clock.n_samples, 1 / clock.rate)[:, None]
     low, high = np.transpose(bands)
@@ -134,12 +138,12 @@ def _amplitude_weights(clock: Clock, bands: _Bands) -> np.ndarray:
     return (inside / inside.sum(axis=0) / clock.n_samples).astype(np.float32)
 
 
-def _evoked(signals: np.ndarray, clock: Clock, windows: list[list[float]]) -> np.ndarray:
+@cache
+def _evoked_weights(clock: Clock, windows: _Ranges) -> np.ndarray:
     """Mean voltage in each window, less that before the event or else in the first 50 ms."""
-    baseline = [clock.start, max(0, clock.start + BASELINE_SECONDS)]
-    weights = np.zeros((clock.n_samples, 1 + len(windows)), np.float32)
-    for column, window in zip(weights.T, [baseline, *windows], strict=True):
+    baseline = (clock.start, max(0, clock.start + BASELINE_SECONDS))
+    means = np.zeros((clock.n_samples, 1 + len(windows)))
+    for column, window in zip(means.T, [baseline, *windows], strict=True):
         inside = column[clock.samples(*window)]
         inside[:] = 1 / len(inside)
-    means = signals @ weights
-    return means[..., 1:] - means[..., :1]
+    return (means[:, 1:] - means[:, :1]).astype(np.float32)

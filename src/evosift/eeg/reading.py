@@ -1,13 +1,15 @@
 """Read many recordings on a pool of workers, each holding one at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evosift.eeg import archives, uci
-from evosift.eeg.block import Block
+from evosift.eeg.block import Block, fill_blocks
 from evosift.eeg.events import is_chosen
 from evosift.eeg.faults import UnreadableError, decoding, naming
 from evosift.eeg.measure import Clock
@@ -17,6 +19,9 @@ from evosift.workers import Workers
 
 UNREADABLE = "unreadable"
 _TRIALS_IN_A_TASK = 16
+
+_Waiting = dict[int, list[tuple[Block, np.ndarray]]]
+"""UCI trials that are to be measured together, by their number of channels."""
 
 
 def read_blocks(
@@ -76,21 +81,25 @@ def _tasks(items: Iterator[Source | Block]) -> Iterator[list[Source | Block]]:
 
 def _read_task(task: list[Source | Block], recipe: Recipe, skip_unreadable: bool) -> list[Block]:
     blocks = []
+    waiting: _Waiting = defaultdict(list)
     for item in task:
         if isinstance(item, Block):
             blocks.append(item)
             continue
         try:
             with naming(item):
-                blocks += _read(item, recipe)
+                blocks += _read(item, recipe, waiting)
         except UnreadableError:
             if not skip_unreadable:
                 raise
             blocks.append(Block(item.name, skipped=UNREADABLE))
+    for alike in waiting.values():
+        signals = np.array([signal for _, signal in alike])[:, None]
+        fill_blocks([block for block, _ in alike], signals, Clock(uci.RATE, uci.N_SAMPLES), recipe)
     return blocks
 
 
-def _read(source: Source, recipe: Recipe) -> list[Block]:
+def _read(source: Source, recipe: Recipe, waiting: _Waiting) -> list[Block]:
     if source.kind is Kind.SIGNALS:
         from evosift.eeg.signals import read_signals
 
@@ -100,13 +109,12 @@ def _read(source: Source, recipe: Recipe) -> list[Block]:
         if source.kind is Kind.KAGGLE:
             trials = list(uci.read_kaggle(content))
         else:
-            name = source.path.name if source.path else source.name
-            trials = [trial] if (trial := uci.read_trial(content, name)) else []
-    blocks = [_measure_trial(source.name, trial, recipe) for trial in trials]
+            trials = [trial] if (trial := uci.read_trial(content)) else []
+    blocks = [_take_trial(source.name, trial, recipe, waiting) for trial in trials]
     return blocks or [Block(source.name, skipped="empty")]
 
 
-def _measure_trial(name: str, trial: uci.Trial, recipe: Recipe) -> Block:
+def _take_trial(name: str, trial: uci.Trial, recipe: Recipe, waiting: _Waiting) -> Block:
     block = Block(name, trial.labels, locked=True, is_uci=True, events=(trial.stimulus,))
     recipe.check_for_trials()
     if recipe.events and not is_chosen(trial.stimulus, recipe.events):
@@ -116,6 +124,6 @@ def _measure_trial(name: str, trial: uci.Trial, recipe: Recipe) -> Block:
 
         fill_from_trial(block, trial, recipe)
     else:
-        signals = trial.microvolts[None, block.choose_channels(trial.channels, recipe)]
-        block.fill(signals, Clock(uci.RATE, uci.N_SAMPLES), recipe)
+        picks = block.choose_channels(trial.channels, recipe)
+        waiting[len(picks)].append((block, trial.microvolts[picks]))
     return block

@@ -8,7 +8,7 @@ import mne
 import numpy as np
 
 from evosift.eeg import uci
-from evosift.eeg.block import Block
+from evosift.eeg.block import Block, fill_blocks
 from evosift.eeg.channels import canonical
 from evosift.eeg.events import find_events, is_chosen
 from evosift.eeg.faults import decoding
@@ -88,7 +88,7 @@ def _fill_from_epochs(block: Block, epochs: mne.BaseEpochs, recipe: Recipe) -> N
     epochs.drop(~chosen)
     _clean(epochs, flat.all(axis=(0, 2)), picks, recipe)
     if recipe.span:
-        clock = Clock(epochs.info["sfreq"], len(epochs.times), epochs.tmin)
+        clock = _clock_of(epochs)
         if not clock.holds(*recipe.span):
             raise EvosiftError(
                 f"The span {recipe.span} reaches outside its trials, which run from "
@@ -138,6 +138,10 @@ def _fill_from_raw(block: Block, raw: mne.io.BaseRaw, recipe: Recipe) -> None:
     rows["start"] = (onsets - origin) / rate
     epochs, dead = _cut(block, raw, onsets, offset, length, recipe)
     _measure(block, epochs, np.arange(len(onsets)), rows, dead, recipe)
+
+
+def _clock_of(epochs: mne.BaseEpochs) -> Clock:
+    return Clock(epochs.info["sfreq"], len(epochs.times), epochs.tmin)
 
 
 def _in_samples(span: list[float], rate: float) -> tuple[int, int]:
@@ -249,7 +253,7 @@ def _measure(
     signals = _finite(epochs.get_data(copy=False))
     signals *= MICROVOLTS_PER_VOLT
     dead = dead[kept] | np.isin(epochs.ch_names, epochs.info["bads"])
-    block.fill(signals, Clock(epochs.info["sfreq"], len(epochs.times), epochs.tmin), recipe, dead)
+    fill_blocks([block], signals[None], _clock_of(epochs), recipe, dead)
 
 
 def _explain(reasons: tuple[str, ...], channels: list[str]) -> str | None:

@@ -1,0 +1,64 @@
+"""A compiled parser for the text of a UCI trial. It releases the GIL, so threads run side by side."""
+
+import numba
+import numpy as np
+
+_NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO = b"\n #-.0"
+
+
+def _scan(text: np.ndarray, microvolts: np.ndarray, first_lines: np.ndarray) -> int:
+    """Parse lines of ``trial channel sample voltage``, passing over comments and blank lines.
+
+    ``text`` is bytes that end in a newline. Voltages overwrite ``microvolts`` (channels, samples)
+    in order, and ``first_lines`` gets where each channel's first line starts. Return the number
+    of samples read, or -1 at a line that is malformed, out of order or one too many.
+    """
+    n_channels, n_samples = microvolts.shape
+    channel = sample = 0
+    one = np.uint64(1)  # unsigned indices spare a check for negative ones
+    at = np.uint64(0)
+    while at < len(text):
+        if text[at] != _HASH and text[at] > _SPACE:
+            if channel == n_channels:
+                return -1
+            if sample == 0:
+                first_lines[channel] = at
+            for _ in range(2):
+                while text[at] > _SPACE:
+                    at += one
+                if text[at] == _NEWLINE:
+                    return -1
+                at += one
+            stated = 0
+            while _ZERO <= text[at] <= _ZERO + 9:
+                stated = 10 * stated + text[at] - _ZERO
+                at += one
+            if stated != sample or text[at] != _SPACE:
+                return -1
+            negative = text[at + one] == _MINUS
+            at += one + np.uint64(negative)
+            start, digits, divisor = at, 0, 1.0
+            while _ZERO <= text[at] <= _ZERO + 9:
+                digits = 10 * digits + text[at] - _ZERO
+                at += one
+            at += np.uint64(text[at] == _POINT)
+            while _ZERO <= text[at] <= _ZERO + 9:
+                digits = 10 * digits + text[at] - _ZERO
+                divisor *= 10
+                at += one
+            if not 0 < at - start < 18 or text[at] > _SPACE:
+                return -1
+            microvolts[channel, sample] = digits * (1 - 2 * negative) / divisor
+            sample += 1
+            if sample == n_samples:
+                channel, sample = channel + 1, 0
+        while text[at] != _NEWLINE:
+            at += one
+        at += one
+    return channel * n_samples + sample
+
+
+try:
+    scan = numba.njit(_scan, nogil=True, error_model="numpy", cache=True)
+except RuntimeError:  # there is nowhere to keep compiled code
+    scan = numba.njit(_scan, nogil=True, error_model="numpy")
