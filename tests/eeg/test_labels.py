@@ -158,3 +158,9 @@ def test_the_simulated_study_holds_the_planted_effect_and_no_other(tmp_path):
     assert gaps.iloc[0] > 0.4 > 0.27 > gaps.iloc[1]
     with pytest.raises(EvosiftError, match="already holds"):
         eeg.simulate_study(tmp_path)
+
+
+def test_a_diagnosis_called_patient_is_not_taken_for_the_subject(folder):
+    sheet = pd.DataFrame({"file": ["007_rest", "007_task", "012_rest"], "patient": [1, 1, 0]})
+    table = eeg.features(folder, sheet=sheet, pattern="{subject}_*")
+    assert per_recording(table, "subject", "patient") == [["007", 1], ["007", 1], ["012", 0]]

@@ -55,12 +55,12 @@ def test_power_matches_scipys_welch():
 
 
 def test_eegmat_gives_19_channels_and_no_padded_window(shared_data):
-    table = eeg.features(shared_data / "recordings" / "eegmat", window=0.5, step=0.25, crop=(55, None),
-                         bands=["alpha"])  # fmt: skip
+    folder = shared_data / "recordings" / "eegmat"
+    table = eeg.features(folder, window=0.5, step=0.25, crop=(55, None), bands="alpha")
     assert len(channels_of(table)) == 19
     assert set(table["subject"]) == {"Subject00", "Subject01"}
     for name, rows in table.groupby("recording"):
-        raw = mne.io.read_raw(shared_data / "recordings" / "eegmat" / name, verbose="error")
+        raw = mne.io.read_raw(folder / name, verbose="error")
         changes = np.flatnonzero(np.diff(raw.get_data([0])[0]))
         padding_starts = (changes[np.flatnonzero(np.diff(changes) > 100)[0]] + 1) / 500
         assert padding_starts - 0.25 < rows["start"].max() + 0.5 <= padding_starts
@@ -240,3 +240,20 @@ def test_a_recipe_for_trials_refuses_a_continuous_recording():
     recipe = read_provenance(eeg.features(epochs)).recipe
     with pytest.raises(EvosiftError, match="ready-cut trials"):
         eeg.replay(recipe, with_events())
+
+
+def test_a_long_recording_is_measured_in_parts_without_changing_a_value():
+    raw = noisy_raw(seconds=40)
+    dense = eeg.features(raw, step=1 / 128).filter(like="C")
+    assert len(dense) == 38 * 128 + 1
+    np.testing.assert_allclose(dense[::256], eeg.features(raw).filter(like="C"), rtol=1e-6)
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_recording_that_is_flat_throughout_is_skipped_by_name(cut):
+    recordings = {"S01": noisy_raw(), "S02": make_raw(np.zeros((3, 1280)), CENTRE)}
+    if cut:
+        recordings = {k: mne.make_fixed_length_epochs(raw, 2) for k, raw in recordings.items()}
+    table = eeg.features(recordings, reference="average")
+    assert set(table["subject"]) == {"S01"}
+    assert "without a usable window: S02" in table.attrs["summary"]

@@ -41,5 +41,5 @@ def _members(file: IO[bytes], name: str) -> Iterator[tuple[str, IO[bytes]]]:
         return
     with tarfile.open(fileobj=file, mode="r|*") as stream:
         for member in stream:
-            if member.isfile() and (content := stream.extractfile(member)):
-                yield member.name, content
+            if member.isfile() and (extracted := stream.extractfile(member)):
+                yield member.name, extracted

@@ -47,8 +47,8 @@ def feature_frame(blocks: list[Block], recipe: Recipe) -> pd.DataFrame:
         for names, measured in {(block.channels, block.features) for block in blocks}
     }
     for block, end in zip(blocks, ends, strict=True):
-        rows = values[end - len(block.values) : end]
-        rows[:, *places[block.channels, block.features]] = block.values
+        at_channels, at_features = places[block.channels, block.features]
+        values[end - len(block.values) : end, at_channels, at_features] = block.values
     names = [f"{channel}_{feature}" for channel in channels for feature in features]
     return pd.DataFrame(values.reshape(len(values), -1), columns=names, copy=False)
 

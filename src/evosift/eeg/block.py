@@ -58,6 +58,14 @@ class Block:
         )
         return picks
 
+    def join(self, parts: list["Block"]) -> None:
+        """Take over the features of consecutive parts of this recording."""
+        self.windows, self.features = parts[0].windows, parts[0].features
+        self.values = np.concatenate([part.values for part in parts])
+        self.dead = tuple(dict.fromkeys(name for part in parts for name in part.dead))
+        self.amplitude = max(part.amplitude for part in parts)
+        self.skipped = parts[0].skipped if all(part.skipped for part in parts) else None
+
 
 def fill_blocks(
     blocks: list[Block],

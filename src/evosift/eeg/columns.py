@@ -134,7 +134,8 @@ def _is_measure(words: tuple[str, ...]) -> bool:
 
 def _believed_features(columns: list[_Column], assume_eeg: bool) -> set[tuple[str, ...]]:
     """Return what is left of each EEG feature's name without its channel."""
-    sites_of, lookalikes = defaultdict(set), defaultdict(set)
+    sites_of: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    lookalikes = defaultdict(set)
     for column in columns:
         words = _folded(column.words)
         if column.sites:
@@ -168,7 +169,7 @@ def _believed_features(columns: list[_Column], assume_eeg: bool) -> set[tuple[st
 
 def _has_spectrum(sites_of: dict[tuple[str, ...], set[str]]) -> bool:
     """Whether one channel has a set of Greek letters that is seldom seen outside EEG."""
-    bands_at = defaultdict(set)
+    bands_at: dict[str, set[str]] = defaultdict(set)
     for words, sites in sites_of.items():
         if bands := _bands_in(words):
             for site in sites:

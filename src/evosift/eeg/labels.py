@@ -19,6 +19,7 @@ _SUBJECT_IN_NAME = re.compile(
 )
 _SHORT_SUBJECT = re.compile(r"^[sp]\d{2,}", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(edf|bdf|gdf|vhdr|eeg|set|fif|fif\.gz)$", re.IGNORECASE)
+_YES_OR_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"0", "1"}, {"patient", "control"})
 _BIDS_ENTITIES = {"ses": "session", "task": "task", "acq": "acquisition", "run": "run"}
 
 
@@ -58,7 +59,9 @@ class Sheet:
     def __init__(self, sheet: str | Path | pd.DataFrame) -> None:
         frame = sheet.rename(columns=str) if isinstance(sheet, pd.DataFrame) else _read(sheet)
         self._file = _first(c for c in frame if _FILE_COLUMN.fullmatch(fold_text(c)))
-        subject = _subject_column(frame.columns)
+        subject = _subject_column(
+            c for c in frame if not ("patient" in c.lower() and _is_yes_or_no(frame[c]))
+        )
         if not (self._file or subject):
             raise EvosiftError(
                 "The sheet needs a column called 'file' or 'subject', to tell which recording "
@@ -121,8 +124,13 @@ def _first(columns: Iterable[str]) -> str | None:
     return next(iter(columns), None)
 
 
+def _is_yes_or_no(column: pd.Series) -> bool:
+    """A column called ``patient`` may hold the diagnosis and not the person."""
+    return {fold_text(str(value)) for value in column.dropna()} in _YES_OR_NO
+
+
 def _subject_column(columns: Iterable[str]) -> str | None:
-    """Prefer ``subject`` to ``patient``, which may be a diagnosis, and to a bare ``id``."""
+    """Of several columns that could name the person, take the least doubtful."""
     candidates = filter(named_like_subject, columns)
     ranks = ("subject$", "sub|participant", ".+id$", "(?!id$)", "")
     return min(

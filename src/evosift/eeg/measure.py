@@ -111,8 +111,11 @@ def _band_power(signals: np.ndarray, clock: Clock, bands: _Ranges) -> np.ndarray
     powers = []
     for start in starts:
         segment = signals[..., start : start + length]
-        spectrum = rfft((segment - segment.mean(axis=-1, keepdims=True)) * taper)
-        powers.append(np.square(spectrum.view(spectrum.real.dtype)) @ weights)
+        segment = segment - segment.mean(axis=-1, keepdims=True)
+        segment *= taper
+        parts = rfft(segment).view(segment.dtype)
+        parts *= parts
+        powers.append(parts @ weights)
     return sum(powers[1:], powers[0]) / len(powers)
 
 

@@ -18,7 +18,7 @@ from evosift.eeg.sources import KAGGLE_HEADER_BYTES, Kind, Source, kind_of
 from evosift.workers import Workers
 
 UNREADABLE = "unreadable"
-_TRIALS_IN_A_TASK = 16
+_TRIALS_IN_A_TASK = 8
 
 _Waiting = dict[int, list[tuple[Block, np.ndarray]]]
 """UCI trials that are to be measured together, by their number of channels."""

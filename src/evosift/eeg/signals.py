@@ -1,6 +1,7 @@
 """Cut and clean whatever MNE reads: continuous recordings and ready-made epochs."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from evosift.errors import EvosiftError, import_extra, listing
 FLAT_SECONDS = 0.1
 """A channel that holds one value for this long is padded, clipped or unplugged."""
 MICROVOLTS_PER_VOLT = 1e6
+_SAMPLES_AT_A_TIME = 1_000_000
 _FLAT = "BAD_flat"
 
 
@@ -84,7 +86,7 @@ def _fill_from_epochs(block: Block, epochs: mne.BaseEpochs, recipe: Recipe) -> N
     if epochs.metadata is not None:
         rows |= {str(name): column.to_numpy() for name, column in epochs.metadata.items()}
     picks = _pick(block, epochs, recipe)
-    flat = _flat_samples(epochs.get_data(copy=False), epochs.info["sfreq"])
+    flat: Any = _flat_samples(epochs.get_data(copy=False), epochs.info["sfreq"])
     epochs.drop(~chosen)
     _clean(epochs, flat.all(axis=(0, 2)), picks, recipe)
     if recipe.span:
@@ -156,7 +158,7 @@ def _cut(
     picks = _pick(block, raw, recipe)
     with decoding():
         raw.load_data()
-    flat = np.array([_flat_samples(raw.get_data([at])[0], rate) for at in range(raw.info["nchan"])])
+    flat: Any = np.array([_flat_samples(raw[at][0][0], rate) for at in range(len(raw.ch_names))])
     _mark_bad_spans(raw, flat[picks].all(axis=0))
     _clean(raw, flat.all(axis=1), picks, recipe)
     starts = (onsets + offset - raw.first_samp).clip(0)
@@ -250,10 +252,16 @@ def _measure(
         return
     kept = np.isin(numbers, epochs.selection)
     block.rows = {name: column[kept] for name, column in rows.items()}
-    signals = _finite(epochs.get_data(copy=False))
-    signals *= MICROVOLTS_PER_VOLT
     dead = dead[kept] | np.isin(epochs.ch_names, epochs.info["bads"])
-    fill_blocks([block], signals[None], _clock_of(epochs), recipe, dead)
+    # Overlapping windows can be many times the size of the recording, so take a few at a time.
+    size = max(1, _SAMPLES_AT_A_TIME // (len(epochs.ch_names) * len(epochs.times)))
+    parts = []
+    for start in range(0, len(epochs), size):
+        some = slice(start, start + size)
+        signals = _finite(epochs.get_data(item=some)) * MICROVOLTS_PER_VOLT
+        parts.append(replace(block))
+        fill_blocks(parts[-1:], signals[None], _clock_of(epochs), recipe, dead[some])
+    block.join(parts)
 
 
 def _explain(reasons: tuple[str, ...], channels: list[str]) -> str | None:

@@ -62,11 +62,10 @@ def _parse_samples(text: bytes, n_channels: int) -> tuple[tuple[str, ...], np.nd
 
     text = text if text.endswith(b"\n") else text + b"\n"
     microvolts = np.empty((n_channels, N_SAMPLES), np.float32)
-    first_lines = np.empty(n_channels, np.int64)
-    if scan(np.frombuffer(text, np.uint8), microvolts, first_lines) != microvolts.size:
+    names = np.full((n_channels, 12), ord(" "), np.uint8)
+    if scan(np.frombuffer(text, np.uint8), microvolts, names) != microvolts.size:
         raise ValueError(f"it does not hold {N_SAMPLES} samples for each of {n_channels} channels")
-    names = b" ".join([text[at : at + 24].split()[1] for at in first_lines.tolist()])
-    return tuple(names.decode().split()), microvolts
+    return tuple(names.tobytes().decode().split()), microvolts
 
 
 def _widen(samples: pd.DataFrame) -> tuple[tuple[str, ...], np.ndarray]:

@@ -1,4 +1,4 @@
-"""A compiled parser for the text of a UCI trial. It releases the GIL, so threads run side by side."""
+"""A compiled parser for the text of a UCI trial. It lets threads run side by side."""
 
 import numba
 import numpy as np
@@ -6,12 +6,12 @@ import numpy as np
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO = b"\n #-.0"
 
 
-def _scan(text: np.ndarray, microvolts: np.ndarray, first_lines: np.ndarray) -> int:
+def _scan(text: np.ndarray, microvolts: np.ndarray, names: np.ndarray) -> int:
     """Parse lines of ``trial channel sample voltage``, passing over comments and blank lines.
 
     ``text`` is bytes that end in a newline. Voltages overwrite ``microvolts`` (channels, samples)
-    in order, and ``first_lines`` gets where each channel's first line starts. Return the number
-    of samples read, or -1 at a line that is malformed, out of order or one too many.
+    in order, and each channel's name the start of its row of ``names``. Return the number of
+    samples read, or -1 at a line that is malformed, out of order or one too many.
     """
     n_channels, n_samples = microvolts.shape
     channel = sample = 0
@@ -21,14 +21,16 @@ def _scan(text: np.ndarray, microvolts: np.ndarray, first_lines: np.ndarray) -> 
         if text[at] != _HASH and text[at] > _SPACE:
             if channel == n_channels:
                 return -1
-            if sample == 0:
-                first_lines[channel] = at
             for _ in range(2):
+                start = at
                 while text[at] > _SPACE:
                     at += one
                 if text[at] == _NEWLINE:
                     return -1
                 at += one
+            if sample == 0:
+                for letter in range(min(at - start, names.shape[1] - 1)):
+                    names[channel, letter] = text[np.int64(start) + np.int64(letter)]
             stated = 0
             while _ZERO <= text[at] <= _ZERO + 9:
                 stated = 10 * stated + text[at] - _ZERO

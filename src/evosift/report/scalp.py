@@ -189,7 +189,8 @@ def _draw_figure(
         note=painter.note,
         legend=bool(legend),
     )
-    figure = ScalpFigure((layout.width, layout.height), dpi=150, facecolor="white", layout="none")
+    figure = ScalpFigure((layout.width, layout.height), dpi=150, facecolor="white")
+    figure.set_layout_engine("none")
     for family in families:
         for feature in family:
             ax = figure.place(layout.heads[feature])

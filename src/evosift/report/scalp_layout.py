@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -36,7 +37,7 @@ class ScalpFigure(Figure):
             (left / across, 1 - (top + height) / down, width / across, height / down)
         )
 
-    def write(self, top: float, lines: list[str], **style: object) -> None:
+    def write(self, top: float, lines: list[str], **style: Any) -> None:
         across, down = self.get_size_inches()
         place = (MARGIN / across, 1 - top / down)
         self.text(*place, "\n".join(lines), va="top", parse_math=False, **style)
@@ -79,7 +80,8 @@ def lay_out(
     width = max(3.4, left + panels + MARGIN)
     title_lines = textwrap.wrap(title, int(width * 9.5))
     top = first = MARGIN + 0.24 * len(title_lines) + 0.1 * bool(title_lines)
-    heads, bars = {}, {}
+    heads: dict[str, Box] = {}
+    bars = {}
     for family in rows:
         bars[family[0][0]] = (
             left + columns * side + 0.12,
