@@ -121,3 +121,14 @@ def test_parsing_does_not_load_mne():
         "import evosift.eeg as e, sys; e.parse_columns(['Cz', 'Fz']); print('mne' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_waves_of_the_evoked_response_are_not_second_electrodes():
+    parsed = parse_columns(crossed("Fz Cz P3", "P3_latency N1"))
+    assert list(parsed["channel"][::2]) == ["Fz", "Cz", "P3"]
+    assert list(parsed["feature"]) == ["P3 latency", "N1"] * 3
+    assert set(parsed["family"]) == {"evoked"}
+
+
+def test_a_summary_over_channels_is_no_channel():
+    assert "mean_alpha" not in parse_columns(crossed("Fz Cz mean", "alpha")).index

@@ -37,6 +37,8 @@ _ROW_AND_PLACE = re.compile(r"([A-Z]+?)(\d+H?|[XYZ])")
 _SPACED_NUMBER = re.compile(r"\b(EEG|ch|channel) (?=\d)", re.I)
 _FILLERS = {"eeg", "ab", "abs", "absolute", "pow", "power", "psd", "band", "bp", "ch", "channel"}
 _RELATIVE = {"rel", "relative"}
+_COMPONENTS = {"N1", "N2", "P1", "P2", "P3"}
+_STATISTICS = {"mean", "avg", "log", "sum", "all", "min", "max", "std", "sd", "peak", "abs", "rel"}
 _CONNECTIVITY = {"coh", "coherence", "plv", "pli", "wpli", "corr"}
 
 
@@ -117,7 +119,15 @@ def _split(name: Hashable, known: Collection[str], compounds: dict[str, str]) ->
             sites.append(site)
         else:
             words.append(word)
+    if len(sites) == 2 and "-" not in text and _is_component(sites, words):
+        words.insert(0, sites.pop(1 if sites[1] in _COMPONENTS else 0))
     return _Column(name, tuple(sites), tuple(words))
+
+
+def _is_component(sites: list[str], words: list[str]) -> bool:
+    """In ``Cz_P3_latency``, P3 is a wave of the evoked response and not a second electrode."""
+    joins_two = _bands_in(words) or _CONNECTIVITY.intersection(_folded(words))
+    return not joins_two and not _COMPONENTS.isdisjoint(sites)
 
 
 def _folded(words: Iterable[str]) -> tuple[str, ...]:
@@ -208,7 +218,12 @@ def _as_feature(column: _Column, features: set[tuple[str, ...]]) -> _Column | No
     for at, word in enumerate(column.words):
         rest = words[:at] + words[at + 1 :]
         is_channel = len(word) <= 4 or is_numbered(word)
-        if is_channel and rest in features and _is_measure(rest) and word.lower() not in _RELATIVE:
+        if (
+            is_channel
+            and rest in features
+            and _is_measure(rest)
+            and word.lower() not in _STATISTICS
+        ):
             return _Column(column.name, (word.upper() if word.upper() in EARS else word,), rest)
     return None
 
@@ -224,6 +239,8 @@ def _describe(words: tuple[str, ...]) -> tuple[str, str]:
     feature = " ".join(["relative"] * relative + kept) or "value"
     if _CONNECTIVITY.intersection(words):
         return feature, "connectivity"
+    if _COMPONENTS.intersection(word.upper() for word in words):
+        return feature[0].upper() + feature[1:], "evoked"
     if any(word[0].isdigit() or word[0] == "-" for word in words if word.endswith("ms")):
         return feature, "evoked"
     if _is_measure(words):

@@ -64,6 +64,9 @@ def _from_coordinates(coordinates: Mapping[str, Any], fit_centre: bool) -> Posit
         flat = 0.9 * points / (np.hypot(*points.T).max(initial=0) or 1)
     else:
         flat = _project(points - _sphere_centre(points) if fit_centre else points)
+        if fit_centre and len(flat):
+            # A sphere fitted to a real cap has its equator at the brow, above the nose and ears.
+            flat *= np.clip(1 / np.hypot(*flat.T).max(initial=1), 0.8, 1)
     return dict(zip(names.tolist(), flat, strict=True))
 
 

@@ -93,14 +93,18 @@ class Head:
         ax.plot(*self.places[scored].T, "o", gid="electrodes", **dot)
         ax.plot(*self.places[~scored].T, gid="no-score", **NO_SCORE_MARK)
         ax.plot(*self.places[confirmed].T, gid="confirmed", **CONFIRMED_MARK)
+        above: list[np.ndarray] = []
         for at in np.flatnonzero(named):
+            crowded = any((np.abs(self.places[at] - other) < (0.3, 0.18)).all() for other in above)
+            side = -1 if crowded and named.sum() <= 24 else 1
+            above += [self.places[at]] * (side > 0)
             ax.annotate(
                 self.channels[at],
                 self.places[at],
-                xytext=(0, 6.5 if confirmed[at] else 3),
+                xytext=(0, side * (6.5 if confirmed[at] else 3)),
                 textcoords="offset points",
                 ha="center",
-                va="bottom",
+                va="bottom" if side > 0 else "top",
                 fontsize=7.5 if named.sum() <= 24 else 4.5,
                 color=INK,
                 parse_math=False,
