@@ -95,6 +95,8 @@ class Strategy:
     """Whether outcomes should carry reliance, also from a fit on ``ALL_ROWS``."""
     net_genes: ClassVar[Mapping[str, Gene] | None] = None
     """Its own space of settings for our networks, in place of the default one."""
+    net_start: ClassVar[Mapping[str, Any]] = {}
+    """Sensible settings within ``net_genes``."""
     fitness: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     """Its own weights for ``Fitness``, by task, in place of the default ones."""
     default_candidates: int | None = None

@@ -55,14 +55,21 @@ class Evolution:
         self.search = Search(space, strategy, self.evaluator, fitness, workers, journal)
         self.election = Election(self.evaluator, SIZE_COST)
         self.default_candidates = strategy.default_candidates or effort.candidates
-        self._effort = effort
+        self._models: dict[Committee, Model] = {}
+
+    @property
+    def n_trained(self) -> int:
+        """The number of networks trained so far."""
+        return self.search.n_trained + sum(len(committee.members) for committee in self._models)
 
     def _settings_to_search(self, effort: Effort) -> dict[str, Any]:
         chosen = as_genes(self._plan.space)
         for name in chosen:
             check_choice("setting", name, _SETTINGS)
         if (own := self._plan.strategy_class.net_genes) is not None:
-            return {"genes": {**own, **chosen}}
+            start = self._plan.strategy_class.net_start
+            starts = [{name: value for name, value in start.items() if name not in chosen}]
+            return {"genes": {**own, **chosen}, "starts": starts}
         starts = [{n: v for n, v in start.items() if n not in chosen} for start in effort.starts()]
         # A width or length that the user asks for is never cut down.
         limit = replace(effort, fixed=frozenset(chosen)).limit
@@ -126,5 +133,8 @@ class Evolution:
 
     def model(self, committee: Committee) -> Model:
         """Train a committee on all rows."""
-        ensemble = self.election.train(committee, self._workers)
-        return Model.of(self._schema, self._target, self.evaluator.encoding, ensemble)
+        if committee not in self._models:
+            ensemble = self.election.train(committee, self._workers)
+            encoding = self.evaluator.encoding
+            self._models[committee] = Model.of(self._schema, self._target, encoding, ensemble)
+        return self._models[committee]

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from evosift.errors import EvosiftError
+
+_NUDGE = 0.17
+"""A typical nudge, as a share of the gene's range."""
 
 
 @runtime_checkable
@@ -35,6 +39,16 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Ordered(Choice):
+    """One of some sorted numbers, so that a value has neighbours."""
+
+    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+        step = rng.normal(0, _NUDGE * len(self.values))
+        moved = position_of(value, self.values) + int(np.copysign(np.ceil(abs(step)), step))
+        return self.values[min(max(moved, 0), len(self.values) - 1)]
+
+
+@dataclass(frozen=True)
 class LogRange:
     """A number whose order of magnitude is uniform: whole if both ends are, else of two digits."""
 
@@ -45,7 +59,7 @@ class LogRange:
         return self.nearest(self.low * (self.high / self.low) ** rng.random())
 
     def nudge(self, value: Any, rng: np.random.Generator) -> Any:
-        return self.nearest(value * (self.high / self.low) ** rng.normal(0, 0.17))
+        return self.nearest(value * (self.high / self.low) ** rng.normal(0, _NUDGE))
 
     def nearest(self, value: float) -> Any:
         """Return the closest value that the gene allows."""
@@ -66,13 +80,43 @@ class Distribution:
     def nudge(self, value: Any, rng: np.random.Generator) -> Any:
         if not hasattr(self.source, "ppf"):
             return self.sample(rng)
-        share = np.clip(self.source.cdf(value) + rng.normal(0, 0.17), 0.001, 0.999)
+        share = np.clip(self.source.cdf(value) + rng.normal(0, _NUDGE), 0.001, 0.999)
         moved = float(self.source.ppf(share))
         return int(moved) if hasattr(self.source, "pmf") else moved
 
 
+def varies(gene: Gene) -> bool:
+    """Has the gene more than one value?"""
+    return not isinstance(gene, Choice) or len(gene.values) > 1
+
+
+def levels(gene: Gene, count: int) -> Sequence[Any]:
+    """Return a list's own values, or at most ``count`` that are evenly spread over a range."""
+    if isinstance(gene, Choice):
+        return gene.values
+    shares = (np.arange(count) + 0.5) / count
+    if isinstance(gene, LogRange):
+        values = [gene.nearest(gene.low * (gene.high / gene.low) ** s) for s in shares.tolist()]
+    elif isinstance(gene, Distribution) and hasattr(gene.source, "ppf"):
+        values = gene.source.ppf(shares).astype(int if hasattr(gene.source, "pmf") else float)
+        values = values.tolist()
+    else:
+        values = [gene.sample(np.random.default_rng(seed)) for seed in range(count)]
+    return list({repr(value): value for value in values}.values())
+
+
+def position_of(value: Any, values: Sequence[Any]) -> int:
+    """Return the place of a value in a list, else of the nearest number, else the first place."""
+    if value in values:
+        return values.index(value)
+    numbers = [(at, other) for at, other in enumerate(values) if isinstance(other, Real)]
+    if not numbers or not isinstance(value, Real):
+        return 0
+    return min(numbers, key=lambda pair: abs(pair[1] - value))[0]
+
+
 def as_genes(space: Mapping[str, Any]) -> dict[str, Gene]:
-    """Read a user's space: for each setting a list of values, a distribution, or one fixed value."""
+    """Read a user's space: for each setting a list, a distribution, or one fixed value."""
     genes: dict[str, Gene] = {}
     for name, values in space.items():
         if isinstance(values, Gene):
@@ -82,7 +126,8 @@ def as_genes(space: Mapping[str, Any]) -> dict[str, Gene]:
         elif isinstance(values, list | tuple | range | np.ndarray):
             if not len(values):
                 raise EvosiftError(f"The space gives no value for {name!r}. List at least one.")
-            genes[name] = Choice(values.tolist() if isinstance(values, np.ndarray) else values)
+            kind = Ordered if isinstance(values, range) else Choice
+            genes[name] = kind(values.tolist() if isinstance(values, np.ndarray) else values)
         else:
             genes[name] = Choice([values])
     return genes

@@ -28,8 +28,9 @@ class Plan:
     """Settings to search in place of the default ones, as ``as_genes`` reads them."""
     fitness: Any = None
     """As ``net_fitness`` reads it."""
-    starts: Sequence[Mapping[str, Any]] = ()
-    """Candidates to try first: some settings, and under ``"features"`` perhaps their inputs."""
+    starts: Sequence[Mapping[str, Any]] | str = ()
+    """Candidates to try first: some settings, and under ``"features"`` perhaps their inputs.
+    ``"defaults"`` starts from every input and sensible settings."""
     patience: int | None = None
 
     def __post_init__(self) -> None:
@@ -44,6 +45,15 @@ class Plan:
         """The strategy that is named."""
         return STRATEGIES[self.strategy]
 
+    def among(self, names: list[str]) -> "Plan":
+        """Return the plan for a table that has only some of the inputs. They go by name."""
+        kept = set(names)
+        return replace(
+            self,
+            always_keep=[name for name in self.always_keep if name in kept],
+            feature_groups=[[name for name in tie if name in kept] for tie in self.feature_groups],
+        )
+
     def search_space(self, names: list[str], **settings: Any) -> SearchSpace:
         """Return the space with this plan's rules for masks, and the other given ``settings``."""
         space = SearchSpace(
@@ -55,7 +65,9 @@ class Plan:
             **settings,
         )
         proposals = []
-        for start in self.starts:
+        if isinstance(self.starts, str):
+            check_choice("value for starts", self.starts, ["defaults"])
+        for start in [{}] if isinstance(self.starts, str) else self.starts:
             genes = dict(start)
             wanted = np.zeros(len(names), bool)
             wanted[positions(genes.pop("features", range(len(names))), names)] = True
