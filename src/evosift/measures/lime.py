@@ -1,0 +1,102 @@
+"""LIME for tables (Ribeiro, Singh and Guestrin 2016), with the ``lime`` package's defaults."""
+
+import warnings
+
+import numpy as np
+
+from evosift.errors import EvosiftError, EvosiftWarning, counted
+from evosift.measures.kernels import BATCH
+from evosift.measures.lime_samples import Sampler
+from evosift.measures.request import Explanation, Request, blocks
+from evosift.measures.surrogate import Surrogate
+from evosift.nets.model import Model
+from evosift.nets.network import carve
+from evosift.workers import checkpoint
+
+_SAMPLES, _FEWEST_SAMPLES, _SAMPLE_CELLS = 5000, 500, 2**23
+_MOST_FITTED_JOINTLY = 1000
+_LEAST_WEIGHT = 1.0  # of all the samples together: below it, the row itself outweighs them
+
+
+def lime(
+    request: Request,
+    *,
+    n_samples: int | None = None,
+    bins: bool = True,
+    kernel_width: float | None = None,
+) -> np.ndarray:
+    """Return mean absolute coefficients, summed over each tie."""
+    coefficients = _fit_surrogates(request, n_samples, bins, kernel_width).parts
+    return request.sum_over_ties(request.mean_over_rows(np.abs(coefficients)))
+
+
+def explain_lime(
+    request: Request,
+    *,
+    n_samples: int | None = None,
+    bins: bool = True,
+    kernel_width: float | None = None,
+) -> Explanation:
+    """Return each row's coefficients, summed over each tie, and its intercept."""
+    coefficients, intercepts = _fit_surrogates(request, n_samples, bins, kernel_width)
+    return Explanation(
+        request.sum_over_ties(coefficients.swapaxes(0, 1)).swapaxes(0, 1), intercepts
+    )
+
+
+def _fit_surrogates(
+    request: Request, n_samples: int | None, bins: bool, kernel_width: float | None
+) -> Explanation:
+    used = np.flatnonzero(request.model.support)
+    model = request.model.trimmed() if isinstance(request.model, Model) else request.model
+    rows, count = request.rows.values[:, used], len(used)
+    n_samples = n_samples or int(np.clip(_SAMPLE_CELLS // count, _FEWEST_SAMPLES, _SAMPLES))
+    width = kernel_width or 0.75 * np.sqrt(count)
+    sampler = Sampler(request.typical_values[:, used], model.schema.is_category, bins)
+    padding = 0, -count % BATCH
+    seen = carve((n_samples - 1) * (count + padding[1]))[0].reshape(n_samples - 1, -1)
+
+    def draw(block: slice) -> np.ndarray:
+        checkpoint()
+        rng = np.random.default_rng([request.seed, block.start])
+        values = sampler.draw(block.stop - block.start, rng)
+        seen[block, :count] = sampler.see(values)
+        return request.outputs(model.predict(values))
+
+    runs = blocks(len(seen), count, max(2**17, 100 * count))
+    outputs = np.concatenate(request.map(draw, runs)).T.copy()
+    matched, varies = np.pad(sampler.matched, padding), (seen != seen[0]).any(axis=0)
+    if kernel_width is not None:
+        _check_width(seen, matched, width)
+
+    def explain(job: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
+        key, own = job
+        surrogate = Surrogate(seen, key, matched, width)
+        jointly = count <= max(_MOST_FITTED_JOINTLY, n_samples // 5)
+        fits = [surrogate.fit(*pair, jointly) for pair in zip(outputs, own, strict=True)]
+        slopes, intercepts = map(np.array, zip(*fits, strict=True))
+        return (slopes * varies).T[:count], intercepts, surrogate.weight_of_samples
+
+    keys = np.pad(sampler.see(rows), ((0, 0), padding))
+    jobs = zip(keys, request.outputs(model.predict(rows)), strict=True)
+    slopes, intercepts, weights = map(np.array, zip(*request.map(explain, jobs), strict=True))
+    if lonely := int((weights < _LEAST_WEIGHT).sum()):
+        warnings.warn(
+            f"LIME's samples are too far from {counted(lonely, 'row')} to carry weight, so those "
+            f"coefficients mean little. Use a kernel_width above {width:.3g}, or bins=True.",
+            EvosiftWarning,
+            stacklevel=2,
+        )
+    coefficients = np.zeros((*request.rows.values.shape, len(outputs)))
+    coefficients[:, used] = slopes
+    return Explanation(coefficients, intercepts)
+
+
+def _check_width(seen: np.ndarray, matched: np.ndarray, width: float) -> None:
+    """Refuse a kernel under which typical samples have no neighbours but themselves."""
+    weights = [Surrogate(seen, key, matched, width).weight_of_samples - 1 for key in seen[:9]]
+    if np.median(weights) < _LEAST_WEIGHT:
+        raise EvosiftError(
+            f"kernel_width={width:g} is so narrow that the row itself has nearly all the weight, "
+            "and LIME has nothing to fit. Leave it out for the default, 0.75 × √inputs."
+        )
