@@ -1,55 +1,22 @@
 """Evolved networks as scikit-learn estimators, on raw frames."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from evosift.errors import EvosiftError
 from evosift.estimators import inputs
+from evosift.estimators.folds import search_folds
 from evosift.estimators.mixins import Classifier, Regressor
+from evosift.estimators.searching import Selecting
 from evosift.search.evolution import Evolution
-from evosift.search.history import allele_frequencies, history_table
-from evosift.search.loop import Callback
-from evosift.search.plan import Plan
 from evosift.workers import Workers
 
-_SHARE_FOR_SEARCH = 0.9  # the rest of max_time trains the final networks
 
-
-class Searching(BaseEstimator):
-    """What every estimator that runs a search shares."""
-
-    # With metadata routing on, groups arrive unasked: splits that ignored them would leak.
-    __metadata_request__fit: ClassVar = {"groups": True}
-
-    max_time: float | None
-    callback: Callable[[pd.DataFrame], bool | None] | None
-
-    def _plan(self, **fixed: Any) -> Plan:
-        """Gather the parameters that a ``Plan`` knows."""
-        given = self.get_params(deep=False) | fixed
-        if isinstance(given.get("feature_groups"), Mapping):
-            given["feature_groups"] = list(given["feature_groups"].values())
-        return Plan(**{n: given[n] for n in Plan.__dataclass_fields__ if given.get(n) is not None})
-
-    def _deadline(self) -> float | None:
-        if self.max_time is None:
-            return None
-        if not self.max_time > 0:
-            raise EvosiftError(f"max_time must be some seconds above 0, not {self.max_time!r}.")
-        return time.monotonic() + _SHARE_FOR_SEARCH * self.max_time
-
-    def _callback(self) -> Callback | None:
-        callback = self.callback
-        return None if callback is None else lambda outcomes: callback(history_table(outcomes))
-
-
-class _Evolved(Searching):
+class _Evolved(Selecting):
     """Evolve networks' inputs and settings together, and let the best networks vote.
 
     ``X`` may hold text, dates and missing values. The search's own scores chose the model, so they
@@ -76,6 +43,7 @@ class _Evolved(Searching):
     Attributes
     ----------
     selected_features_ : names of the inputs that the model uses.
+    ranking_ : each input's rank, from 1. ``top_features(k)`` names the best.
     best_params_ : settings of the leading network.
     history_ : a row for each candidate.
     allele_frequencies_ : the share of each generation that carries each input.
@@ -129,7 +97,7 @@ class _Evolved(Searching):
         )
         folds = None
         if self.cv is not None:
-            folds = inputs.own_folds(self.cv, data, kept, np.random.default_rng(seed))
+            folds = search_folds(self.cv, data, kept, (X, y, groups), np.random.default_rng(seed))
         with Workers(self.n_jobs) as workers:
             evolution = Evolution(data, plan, seed, workers, folds=folds)
             evolution.run(deadline, self._callback())
@@ -137,18 +105,10 @@ class _Evolved(Searching):
         inputs.record_inputs(self, frame, named)
         if len(classes):
             self.classes_ = classes
-        outcomes = evolution.search.outcomes
-        self.selected_features_ = self.model_.selected
         self.best_params_ = dict(evolution.committee.members[0].candidate.settings)
-        self.history_ = history_table(outcomes)
-        self.allele_frequencies_ = allele_frequencies(outcomes, data.schema.names)
-        self.n_candidates_ = len(outcomes)
+        self._record_history(evolution.search)
+        self._record_selection(evolution.search, self.model_.support)
         return self
-
-    def get_support(self, indices: bool = False) -> np.ndarray:
-        """Return a mask of the selected inputs, or their positions."""
-        check_is_fitted(self)
-        return np.flatnonzero(self.model_.support) if indices else self.model_.support
 
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -1,21 +1,19 @@
-"""What the estimators accept as ``X``, ``y``, ``groups``, ``sample_weight``, ``cv`` and a seed."""
+"""What the estimators accept as ``X``, ``y``, ``groups``, ``sample_weight`` and a seed."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from evosift.errors import EvosiftError
+from evosift.errors import EvosiftError, listing
 from evosift.tables.cells import tidy_frame
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
-from evosift.tables.splits import Fold, copies, group_folds, keep_apart
+from evosift.tables.splits import copies
 from evosift.tables.target import Target
 
 
@@ -38,13 +36,17 @@ def unnamed(count: int) -> list[str]:
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     """Return an array or a pandas or Polars frame as a pandas frame, and whether it had names."""
     if not isinstance(X, pd.DataFrame):
-        if hasattr(X, "to_pandas"):
+        if hasattr(X, "to_pandas") and hasattr(X, "columns"):
             X = X.to_pandas()
         else:
             X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
     if X.columns.equals(pd.RangeIndex(X.shape[1])):
         return X.set_axis(unnamed(X.shape[1]), axis=1), False
-    return X.rename(columns=str), True
+    X = X.rename(columns=str)
+    if X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique()
+        raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
+    return X, True
 
 
 def record_inputs(estimator: Any, frame: pd.DataFrame, named: bool) -> None:
@@ -69,12 +71,23 @@ def frame_like_training(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     names = input_names(estimator)
     if named and (hasattr(estimator, "feature_names_in_") or set(frame.columns) <= set(names)):
         return frame
-    if frame.shape[1] != len(names):
-        raise EvosiftError(
-            f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting "
-            f"{len(names)} features as input."
-        )
+    check_width(estimator, frame.shape[1])
     return frame.set_axis(names, axis=1)
+
+
+def check_width(estimator: Any, n_columns: int) -> None:
+    """Refuse columns that must be matched by position, if their number has changed."""
+    if n_columns != estimator.n_features_in_:
+        raise EvosiftError(
+            f"X has {n_columns} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+
+
+def require_target(y: Any) -> None:
+    """Refuse a missing ``y``."""
+    if y is None:
+        raise EvosiftError("This estimator requires y to be passed, but the target y is None.")
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -93,8 +106,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 def read_targets(y: Any, kept: np.ndarray, classify: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return the kept rows' floats or class numbers, and the classes."""
-    if y is None:
-        raise EvosiftError("This estimator requires y to be passed, but the target y is None.")
+    require_target(y)
     y = column_or_1d(np.asarray(y), warn=True)
     check_consistent_length(y, kept)
     y = y[kept]
@@ -127,32 +139,15 @@ def read_dataset(
     schema = Schema.of(frame)
     values = schema.read(frame)
     target = Target(str(getattr(y, "name", None) or "y"), tuple(classes.tolist()))
-    numbers = copies(values) if groups is None else _group_numbers(groups, kept)
+    numbers = copies(values) if groups is None else group_numbers(groups, kept)
     return Dataset(schema, target, values, truth, numbers, weights[kept]), classes, kept
 
 
-def _group_numbers(groups: Any, kept: np.ndarray) -> np.ndarray:
+def group_numbers(groups: Any, kept: np.ndarray) -> np.ndarray:
+    """Number the kept rows' groups."""
     groups = column_or_1d(np.asarray(groups), input_name="groups")
     check_consistent_length(groups, kept)
     numbers = pd.factorize(groups[kept])[0]
     if (numbers < 0).any():
         raise EvosiftError(f"groups is missing for {(numbers < 0).sum():,} rows. Fill it in.")
     return numbers
-
-
-def own_folds(cv: Any, data: Dataset, kept: np.ndarray, rng: np.random.Generator) -> list[Fold]:
-    """Return the folds of a number, a splitter or a list of (train, test), on the kept rows."""
-    if isinstance(cv, Integral):
-        check_cv(cv)
-        return keep_apart(group_folds(data, int(cv), rng), copies(data.values))
-    if hasattr(cv, "split"):
-        with warnings.catch_warnings():  # groups are kept apart below, whatever the splitter does
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            splits = list(cv.split(data.values, data.truth, data.groups))
-    else:
-        place, rows = np.cumsum(kept) - 1, np.arange(len(kept))
-        splits = [[place[rows[side][kept[side]]] for side in split] for split in cv]
-    folds = [Fold(np.asarray(train), np.asarray(test)) for train, test in splits if len(test)]
-    if not folds:
-        raise EvosiftError("cv gave no split that holds rows out.")
-    return keep_apart(folds, data.groups)
