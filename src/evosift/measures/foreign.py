@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from evosift.errors import EvosiftError
 from evosift.tables.schema import Input, Schema
 from evosift.tables.target import Target
+
+
+def target_of(estimator: Any) -> Target:
+    """Describe what a fitted scikit-learn model predicts."""
+    return Target("y", tuple(np.asarray(getattr(estimator, "classes_", []), object).tolist()))
 
 
 class Foreign:
@@ -44,22 +48,21 @@ class Foreign:
                 for at, label in enumerate(self._labels)
             )
         )
-        classes = np.asarray(estimator.classes_).tolist() if is_classifier(estimator) else []
-        self.target = Target("y", tuple(classes))
+        self.target = target_of(estimator)
         self.support = np.ones(both.shape[1], bool)
 
     @property
-    def has_probabilities(self) -> bool:
-        """Whether it is a classifier that gives them."""
-        return bool(self.target.classes) and hasattr(self._estimator, "predict_proba")
+    def has_loss(self) -> bool:
+        """Whether it predicts values or probabilities, and not just decisions."""
+        return not self.target.classes or hasattr(self._estimator, "predict_proba")
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """Return values (rows,), or (rows, classes) of probabilities or else decision scores."""
         table, classes = self._table(values), self.target.classes
-        if self.has_probabilities:
-            predicted = self._estimator.predict_proba(table)
-        elif not classes:
+        if not classes:
             predicted = self._estimator.predict(table)
+        elif self.has_loss:
+            predicted = self._estimator.predict_proba(table)
         elif hasattr(self._estimator, "decision_function"):
             scores = self._estimator.decision_function(table)
             predicted = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
@@ -83,7 +86,8 @@ class Foreign:
         return ends
 
     def _table(self, values: np.ndarray) -> Any:
-        if all(dtype == np.float64 for dtype in self._dtypes):
+        if set(self._dtypes) in ({np.dtype("f8")}, {np.dtype("f4")}):
+            values = values.astype(self._dtypes[0])
             return pd.DataFrame(values, columns=self._labels) if self._as_frame else values
         frame = pd.DataFrame({at: self._column(at, column) for at, column in enumerate(values.T)})
         return frame.set_axis(self._labels, axis=1) if self._as_frame else frame.to_numpy()

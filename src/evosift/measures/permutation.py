@@ -6,6 +6,7 @@ import numpy as np
 
 from evosift import metrics
 from evosift.errors import EvosiftError, check_choice
+from evosift.measures.foreign import Foreign
 from evosift.measures.request import Request, blocks
 from evosift.measures.swaps import swapper_for
 
@@ -37,6 +38,10 @@ def _loss(request: Request, scoring: str) -> Callable[[np.ndarray], np.ndarray]:
     check_choice("scoring", scoring, SCORINGS)
     truth, weights, target = request.rows.truth, request.rows.weights, request.model.target
     if scoring == "loss":
+        if isinstance(request.model, Foreign) and not request.model.has_loss:
+            raise EvosiftError(
+                "This model gives no probabilities. Use scoring='accuracy' or 'auc'."
+            )
         shares = weights / weights.sum()
         # In C order, every entry is summed in the same way, and no change gives exactly 0.
         return lambda p: np.multiply(metrics.row_losses(truth, p), shares, order="C").sum(axis=-1)

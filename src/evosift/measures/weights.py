@@ -8,6 +8,8 @@ from evosift.nets.model import Model
 from evosift.nets.network import Network
 from evosift.tables.encoding import LEVEL, MISSING
 
+_SILENCING_SCALE = 1e200
+
 
 def network_model(request: Request) -> Model:
     """Return the request's model, which must be made of networks."""
@@ -21,7 +23,7 @@ def network_model(request: Request) -> Model:
 
 def live_weights(model: Model, network: Network) -> np.ndarray:
     """Return the hidden weights, with 0 for columns that are always 0 and so were never trained."""
-    live = np.isfinite(model.encoding.columns["scale"][network.columns])
+    live = model.encoding.columns["scale"][network.columns] < _SILENCING_SCALE
     return network.hidden_weights.astype(float) * live[:, None]
 
 
