@@ -120,3 +120,30 @@ def recalls(table: np.ndarray) -> np.ndarray:
 def accuracy(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Return the share of rows whose likeliest class is the true one."""
     return mean(predicted.argmax(axis=1) == truth, weights)
+
+
+def best_constant(truth: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
+    """Return the prediction of a model without inputs: the classes' shares, or else the mean."""
+    return class_shares(truth, n_classes, weights) if n_classes else np.array(mean(truth, weights))
+
+
+def pool_means(values: np.ndarray, pools: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the weighted mean of the values, or of each of their columns, in pools 0, 1, 2..."""
+    if values.ndim == 2:
+        return np.column_stack([pool_means(column, pools, weights) for column in values.T])
+    return np.bincount(pools, values * weights) / np.bincount(pools, weights)
+
+
+def thresholds(shares: np.ndarray) -> np.ndarray:
+    """Return the probability that each class is measured against, from its share in training.
+
+    Where one class is over twice as common as another, the likeliest class is too seldom the rare
+    one. Each class then has to beat its own share, which gives the best balanced accuracy.
+    """
+    lopsided = shares.max(axis=-1, keepdims=True) > 2 * shares.min(axis=-1, keepdims=True)
+    return np.where(lopsided, np.maximum(shares, 1e-6), 1 / shares.shape[-1])
+
+
+def decide(predicted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the class that stands highest over its threshold."""
+    return (predicted / thresholds(shares)).argmax(axis=1)

@@ -1,10 +1,11 @@
 """The ``evosift`` command. Its modules import the scientific stack only inside a command."""
 
 import sys
+from pathlib import Path
 
 import typer
 
-from evosift.cli import eeg
+from evosift.cli import demo, eeg, predict, run
 from evosift.errors import EvosiftError
 
 app = typer.Typer(
@@ -14,13 +15,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (demo.demo, run.run, predict.predict):
+    app.command()(command)
 app.add_typer(eeg.app, name="eeg")
+
+
+def _spread_baseline(arguments: list[str]) -> list[str]:
+    """Read ``--baseline a b`` as ``--baseline a --baseline b``, the only form that Typer knows."""
+    spread: list[str] = []
+    for argument in arguments:
+        is_column = not argument.startswith("-") and not Path(argument).is_file()
+        if is_column and spread[-2:-1] == ["--baseline"]:
+            spread.append("--baseline")
+        spread.append(argument)
+    return spread
 
 
 def main() -> None:
     """Run the command, and show a user's mistake as a message rather than a traceback."""
     try:
-        app()
+        app(_spread_baseline(sys.argv[1:]))
     except (EvosiftError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -54,3 +54,9 @@ def is_constant_within(values: np.ndarray, groups: np.ndarray) -> bool:
     """Does every group have just one value?"""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     return bool((values == values[first][group]).all())
+
+
+def equal_weights(labels: np.ndarray) -> np.ndarray:
+    """Weight rows so that every label, such as a recording, counts alike however long it is."""
+    weights = 1 / np.bincount(labels)[labels]
+    return weights / weights.mean()

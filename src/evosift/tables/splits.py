@@ -1,5 +1,6 @@
 """Ways to hold rows out, so that a model is always scored on what it has never seen."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -85,10 +86,18 @@ def forward_folds(data: Dataset, n_folds: int, gap: int | None = None) -> list[F
             f"{gap:,}. Give a finer --order column, or a smaller --gap."
         )
     edges = np.unique(np.linspace(first, n_times, n_folds + 1).round().astype(int))
-    return [
+    folds = [
         Fold(np.flatnonzero(time < start - gap), np.flatnonzero((start <= time) & (time < stop)))
-        for start, stop in zip(edges[:-1], edges[1:], strict=True)
+        for start, stop in pairwise(edges)
     ]
+    group = np.unique(data.groups, return_inverse=True)[1]
+    if any(np.isin(group[train], group[test]).mean() > 0.5 for train, test in folds):
+        # Groups last through time, so each stretch scores some of them and learns from the rest.
+        folds = [
+            Fold(train, test[group[test] % len(folds) == turn])
+            for turn, (train, test) in enumerate(folds)
+        ]
+    return keep_apart([fold for fold in folds if len(fold.test)], group)
 
 
 def keep_apart(folds: list[Fold], *labels: np.ndarray) -> list[Fold]:

@@ -1,0 +1,65 @@
+"""``evosift demo``: the main job on data that needs no download."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from evosift.cli.run import Candidates, Jobs, Out, Seed, new_folder, study_and_answer
+from evosift.errors import check_choice
+
+
+def demo(
+    kind: Annotated[str, typer.Argument(metavar="[eeg]", show_default=False)] = "table",
+    out: Out = None,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    candidates: Candidates = None,
+) -> None:
+    """Run a whole study on real diabetes data or, with `eeg`, on simulated recordings."""
+    check_choice("demo", kind, ["table", "eeg"])
+    out = out or new_folder("evosift-demo" if kind == "table" else "evosift-demo-eeg")
+    options = {"random_state": seed, "n_jobs": jobs, "n_candidates": candidates}
+    (_table_demo if kind == "table" else _eeg_demo)(out, options)
+
+
+def _eeg_demo(out: Path, options: dict[str, Any]) -> None:
+    from evosift import eeg
+    from evosift.results.folder import check_free
+
+    check_free(out)
+    with TemporaryDirectory() as folder:
+        study = eeg.simulate_study(folder, options["random_state"])
+        typer.echo(
+            f"Simulated data: no real person was recorded. Patients were given more {study.band} "
+            f"power at {study.channel}, so the input to find is {study.planted}.",
+            err=True,
+        )
+        frame = eeg.features(study.recordings, sheet=study.sheet, n_jobs=options["n_jobs"])
+    frame = frame.rename(columns={study.target: "simulated_diagnosis"})
+    study_and_answer(frame, out, target="simulated_diagnosis", **options)
+
+
+def _table_demo(out: Path, options: dict[str, Any]) -> None:
+    from sklearn.datasets import load_diabetes
+
+    typer.echo(
+        "Real data: 442 diabetes patients (Efron, Hastie, Johnstone and Tibshirani 2004). "
+        "The target is how far the disease had progressed a year later.",
+        err=True,
+    )
+    frame = load_diabetes(as_frame=True, scaled=False).frame
+    study_and_answer(frame.rename(columns=_PLAIN_NAMES), out, target="progression", **options)
+
+
+_PLAIN_NAMES = {
+    "bp": "blood_pressure",
+    "s1": "cholesterol",
+    "s2": "ldl",
+    "s3": "hdl",
+    "s4": "cholesterol_over_hdl",
+    "s5": "log_triglycerides",
+    "s6": "blood_sugar",
+    "target": "progression",
+}

@@ -1,0 +1,95 @@
+"""Standard models on the same folds, to show what the evolved networks add."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from threadpoolctl import ThreadpoolController
+
+from evosift import metrics
+from evosift.tables.dataset import Dataset
+from evosift.tables.encoding import Encoding
+from evosift.tables.splits import inner_folds
+from evosift.workers import checkpoint
+
+MAX_ROWS = 20_000
+"""Baselines learn from a sample of at most this many rows, which bounds their time."""
+_MAX_BOOSTED_COLUMNS = 1000
+_PENALTIES = 10.0 ** np.arange(5, -1.1, -1)
+_threads = ThreadpoolController()
+
+
+def baseline_predictions(train: Dataset, values: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """Fit a linear model and gradient boosting to ``train``, and predict for ``values``."""
+    rng = np.random.default_rng(seed)
+    if len(train) > MAX_ROWS:
+        train = train.take(np.sort(rng.permutation(len(train))[:MAX_ROWS]))
+    fitted = Encoding.fit(train.values, train.schema.is_category)
+    encoding = Encoding(fitted.columns[fitted.view("even")])
+    table, new = encoding.transform(train.values), encoding.transform(values)
+    # OpenMP's thread count belongs to the calling thread, so it has to be set here.
+    with _threads.limit(limits=1, user_api="openmp"):
+        linear = _linear(train, table, rng)(new)
+        checkpoint()
+        return {"linear": linear, "boosting": _boosting(train, table, seed)(new)}
+
+
+def ignore_slow_convergence() -> None:
+    """Silence the linear baseline's solver, inside the caller's ``catch_warnings``."""
+    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+
+
+def _fit(model: Any, data: Dataset, table: np.ndarray, rows: Any = slice(None)) -> Callable:
+    """Fit a model, and return a function that predicts, with a column for every class."""
+    truth, weights, n_classes = data.truth[rows], data.weights[rows], len(data.target.classes)
+    if np.ptp(truth) == 0:
+        constant = metrics.best_constant(truth, n_classes, weights)
+        return lambda new: np.repeat(constant[None], len(new), axis=0)
+    model.fit(
+        table[rows], truth, sample_weight=weights / weights.mean() if np.ptp(weights) else None
+    )
+    if not n_classes:
+        return lambda new: model.predict(new).astype(float)
+    return lambda new: model.predict_proba(new) @ np.eye(n_classes)[model.classes_]
+
+
+def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Callable:
+    """Fit ridge or logistic regression, with its penalty chosen on held-out groups."""
+    classify = bool(data.target.classes)
+    models = [LogisticRegression(warm_start=True) if classify else Ridge() for _ in range(6)]
+
+    def fit(model: Any, penalty: float, rows: Any = slice(None)) -> Callable:
+        model.set_params(**{"C": 1 / penalty} if classify else {"alpha": penalty})
+        return _fit(model, data, table, rows)
+
+    folds, losses = inner_folds(data, rng), []
+    for penalty in _PENALTIES:
+        checkpoint()
+        losses.append(
+            sum(
+                metrics.loss(
+                    data.truth[test], fit(model, penalty, train)(table[test]), data.weights[test]
+                )
+                for model, (train, test) in zip(models, folds, strict=False)
+            )
+        )
+        if len(losses) > 3 and losses[-1] > losses[-2] > losses[-3]:
+            break
+    return fit(models[-1], _PENALTIES[np.argmin(losses)])
+
+
+def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
+    """Fit default histogram boosting. Of very many columns, it gets the most correlated."""
+    n_classes = len(data.target.classes)
+    columns: Any = slice(None)
+    if table.shape[1] > _MAX_BOOSTED_COLUMNS:
+        outcome = np.eye(n_classes)[data.truth] if n_classes else data.truth[:, None]
+        strength = np.abs(table.T @ (outcome - outcome.mean(axis=0))).max(axis=1)
+        columns = np.sort(np.argsort(-strength, kind="stable")[:_MAX_BOOSTED_COLUMNS])
+    kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
+    predict = _fit(kind(random_state=seed, early_stopping=False), data, table[:, columns])
+    return lambda new: predict(new[:, columns])

@@ -1,0 +1,101 @@
+"""Predictions for rows that their model never saw, at the level of rows, recordings or groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evosift import metrics
+from evosift.tables.dataset import Dataset
+from evosift.tables.splits import Fold
+
+_ROWS_THAT_MUST_MEET = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Every array has an entry for each time that a row was held out."""
+
+    rows: np.ndarray
+    folds: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    expected: np.ndarray
+    """What the fold's training rows alone suggest: their mean, or their classes' shares."""
+    weights: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset, folds: Sequence[Fold], predictions: Sequence[np.ndarray]) -> Self:
+        """Gather each fold's predictions for its test rows."""
+        rows = np.concatenate([fold.test for fold in folds])
+        numbers = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+        expected = np.array([expectation(data, fold.train) for fold in folds])[numbers]
+        predicted = np.concatenate(predictions)
+        return cls(
+            rows,
+            numbers,
+            data.truth[rows],
+            predicted,
+            expected,
+            data.weights[rows],
+            data.groups[rows],
+        )
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether this is a classification."""
+        return self.predicted.ndim == 2
+
+    def pooled(self, labels: np.ndarray) -> Self:
+        """Average the predictions of rows that share a label, and so an outcome, in each fold."""
+        first, pool = self._pools(labels)
+        return type(self)(
+            self.rows[first],
+            self.folds[first],
+            self.truth[first],
+            self._means(self.predicted, pool),
+            self.expected[first],
+            np.ones(len(first)),
+            self.groups[first],
+        )
+
+    def within(self, labels: np.ndarray) -> Self:
+        """Leave only the differences between rows that share a label. Each label counts alike."""
+        pool = self._pools(labels)[1]
+        if self.has_classes:
+            cell = pool * self.predicted.shape[1] + self.truth
+            weights = self.weights / np.bincount(cell, self.weights)[cell]
+            return replace(self, folds=pool, weights=weights, expected=np.ones_like(self.expected))
+        return replace(
+            self,
+            truth=self.truth - self._means(self.truth, pool)[pool],
+            predicted=self.predicted - self._means(self.predicted, pool)[pool],
+            weights=self.weights / np.bincount(pool, self.weights)[pool],
+        )
+
+    def comparable(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return class scores, and strata within which they may be ranked.
+
+        Folds are ranked apart where they can be. Where most hold a single class, as when one
+        subject is left out at a time, they are pooled with their training shares divided out.
+        """
+        mixed = np.bincount(np.unique(np.c_[self.folds, self.truth], axis=0)[:, 0]) > 1
+        if mixed[self.folds].mean() >= _ROWS_THAT_MUST_MEET or (self.expected == 1).all():
+            return self.predicted, self.folds
+        odds = self.predicted / np.maximum(self.expected, 1e-12)
+        return (odds / odds.sum(axis=1, keepdims=True)).round(9), np.zeros(len(odds), int)
+
+    def _pools(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keys = self.folds * (labels.max() + 1) + labels[self.rows]
+        _, first, pool = np.unique(keys, return_index=True, return_inverse=True)
+        return first, pool
+
+    def _means(self, values: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        return metrics.pool_means(values, pool, self.weights)
+
+
+def expectation(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Return the best constant prediction for some rows."""
+    return metrics.best_constant(data.truth[rows], len(data.target.classes), data.weights[rows])

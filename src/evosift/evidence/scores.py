@@ -1,0 +1,129 @@
+"""Held-out AUC and R², with 95% intervals that count groups and not rows.
+
+Folds share training rows, so their errors are correlated and textbook variances are too small.
+Cross-validated variances are therefore widened, by factors that ``benchmarks/intervals.py`` checks.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from evosift import metrics
+from evosift.evidence.held_out import HeldOut
+
+_AUC_WIDENING = 2.0
+_AREAS = np.linspace(0, 1, 2001)
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A score with its 95% interval."""
+
+    metric: str
+    value: float
+    interval: tuple[float, float]
+    influence: np.ndarray
+    """How far each group moves the value. They sum to zero."""
+    widening: float
+
+    @property
+    def chance(self) -> float:
+        """The score of a model that knows nothing."""
+        return 0.5 if self.metric == "auc" else 0.0
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the score as ``results.json`` holds it."""
+        return {
+            "metric": self.metric,
+            "value": self.value,
+            "interval": list(self.interval),
+            "chance": self.chance,
+            "better_than_chance": bool(self.interval[0] > self.chance),
+        }
+
+
+def score(held_out: HeldOut, *, cross_validated: bool = True) -> Score:
+    """Score classes by AUC and numbers by R². The value is NaN where there is nothing to tell apart."""
+    group = np.unique(held_out.groups, return_inverse=True)[1]
+    return (_auc if held_out.has_classes else _r2)(held_out, group, cross_validated)
+
+
+def difference(first: Score, second: Score) -> dict[str, Any]:
+    """Return how much better ``first`` is than ``second`` on the same rows, with an interval."""
+    value, n_groups = first.value - second.value, len(first.influence)
+    variance = first.widening * _variance(first.influence - second.influence)
+    # Two models that happen to agree on these groups are not thereby known to be equal.
+    margin = _critical_t(n_groups) * np.sqrt(variance + (0.5 / n_groups) ** 2)
+    return {"value": value, "interval": [value - margin, value + margin]}
+
+
+def _critical_t(n_groups: int) -> float:
+    return float(special.stdtrit(max(n_groups - 1, 1), 0.975))
+
+
+def _variance(influence: np.ndarray) -> float:
+    return float((influence**2).sum() * len(influence) / max(len(influence) - 1, 1))
+
+
+def _effective_count(labels: np.ndarray, weights: np.ndarray) -> float:
+    """Return how many equally weighted labels would be as informative (Kish 1965)."""
+    totals = np.bincount(labels, weights)
+    return float(totals.sum() ** 2 / (totals**2).sum())
+
+
+def _newcombe_variance(area: Any, counts: list[tuple[float, float]]) -> Any:
+    """Return the variance of a mean of one-against-rest AUCs (Newcombe 2006, method 5)."""
+    shape = (1 - area) / (2 - area) + area / (1 + area)
+    total = sum(area * (1 - area) * (1 + ((m + n) / 2 - 1) * shape) / (m * n) for m, n in counts)
+    return total / max(1, len(counts) * (len(counts) - 1))
+
+
+def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
+    scores, strata = held_out.comparable()
+    weights, widening = held_out.weights, _AUC_WIDENING if cross_validated else 1.0
+    areas, influences, group_counts, row_counts = [], [], [], []
+    for positive, class_scores in metrics.contrasts(held_out.truth, scores):
+        right, met = metrics.placements(positive, class_scores, weights, strata)
+        if (pairs := (weights * met).sum() / 2) > 0:
+            areas.append((weights * right).sum() / (2 * pairs))
+            influences.append(np.bincount(group, weights * (right - areas[-1] * met)) / pairs)
+            sides = [(positive == side) & (met > 0) for side in (True, False)]
+            for counts, labels in [(group_counts, group), (row_counts, held_out.rows)]:
+                m, n = (_effective_count(labels[side], weights[side]) for side in sides)
+                counts.append((m, n))
+    if not areas:
+        return Score("auc", np.nan, (0.0, 1.0), np.zeros(group.max() + 1), widening)
+    value, influence = float(np.mean(areas)), np.mean(influences, axis=0)
+    variance = 1.96**2 * _newcombe_variance(_AREAS, group_counts)
+    if 0 < value < 1:
+        # Groups with several rows may say more than one row each. Their spread shows how much.
+        seen = _critical_t(len(influence)) ** 2 * _variance(influence)
+        as_one_row, as_all_rows = (
+            1.96**2 * _newcombe_variance(value, counts) for counts in (group_counts, row_counts)
+        )
+        variance *= min(1.0, max(seen, as_all_rows, as_one_row / 4) / as_one_row)
+    plausible = np.append(_AREAS[(_AREAS - value) ** 2 <= widening * variance], value)
+    return Score(
+        "auc", value, (float(plausible.min()), float(plausible.max())), influence, widening
+    )
+
+
+def _r2(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
+    truth, weights, n_groups = held_out.truth, held_out.weights, int(group.max()) + 1
+    widening = 1.75 + 25 / n_groups if cross_validated else 1.0
+    value = metrics.r2(truth, held_out.predicted, weights)
+    if not value < 1:
+        return Score("r2", value, (value, value), np.zeros(n_groups), widening)
+    errors = np.bincount(group, weights * metrics.row_losses(truth, held_out.predicted))
+    spreads = np.bincount(group, weights * (truth - metrics.mean(truth, weights)) ** 2)
+    # Leave each group out in turn, on the scale of log(error / variance), which is near normal.
+    shares = np.minimum([errors / errors.sum(), spreads / spreads.sum()], 0.999)
+    log_influence = np.log1p(-shares[1]) - np.log1p(-shares[0])
+    log_influence -= log_influence.mean()
+    # A model near to a constant has errors that hardly vary, though its score is as uncertain.
+    variance = widening * (_variance(log_influence) + (1.5 / n_groups) ** 2)
+    factor = np.exp(min(_critical_t(n_groups) * np.sqrt(variance), 50))
+    interval = float(1 - (1 - value) * factor), float(1 - (1 - value) / factor)
+    return Score("r2", value, interval, -(1 - value) * log_influence, widening)

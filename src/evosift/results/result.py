@@ -1,0 +1,53 @@
+"""What a study found, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from evosift.nets.model import Model
+from evosift.results.predictor import Predictor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResultData:
+    """``summary`` is ``results.json``, and each of ``tables`` is a CSV file of the same name."""
+
+    summary: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    predictor: Predictor
+    fold_models: list[Model] = field(default_factory=list)
+    """The model of each outer fold, which made that fold's held-out predictions."""
+
+    @property
+    def score(self) -> dict[str, Any]:
+        """The held-out headline, with its interval."""
+        return self.summary["score"]
+
+    @property
+    def selected(self) -> list[str]:
+        """The inputs that the saved model uses."""
+        return self.summary["selected"]
+
+    @property
+    def confirmed(self) -> list[dict[str, Any]] | None:
+        """The clusters of inputs that are shown to help on held-out groups. None if not tested."""
+        return self.summary["confirmed"]
+
+    @property
+    def rankings(self) -> dict[str, list[str]]:
+        """For each measure, every input's name, best first."""
+        return self.summary["rankings"]
+
+    @property
+    def model_(self) -> Model:
+        """The saved model, under the name that fitted estimators give theirs."""
+        return self.predictor.model
+
+    def predict(self, frame: pd.DataFrame, per: str | None = None) -> pd.DataFrame:
+        """Return identifiers, ``prediction`` and ``probability_<label>`` for each row, in order.
+
+        Only the selected columns are needed. With ``per``, rows that share a value of that column,
+        such as a subject, are averaged into one answer.
+        """
+        return self.predictor.predict(frame, per)

@@ -1,0 +1,184 @@
+"""The default study: a nested score beside its baselines, evidence on the inputs, and a model."""
+
+import time
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from evosift.evidence.baselines import baseline_predictions, ignore_slow_convergence
+from evosift.evidence.nested import Assignment, Searches
+from evosift.evidence.scores import Score, difference
+from evosift.evidence.shuffling import p_value, shuffle_outcomes
+from evosift.nets.model import Model
+from evosift.results.result import ResultData
+from evosift.search.contracts import Outcome
+from evosift.search.evolution import Evolution
+from evosift.search.plan import Plan
+from evosift.studies import recording
+from evosift.studies.levels import Scoring
+from evosift.studies.listener import Listener
+from evosift.studies.outer_folds import outer_folds
+from evosift.studies.preparation import Prepared
+from evosift.studies.settings import StudySettings
+from evosift.tables.dataset import Dataset
+from evosift.workers import Workers
+
+_TIME_FOR_SEARCHING, _TIME_TO_GIVE_UP = 0.55, 0.85  # as shares of the time allowed
+_FEWEST_DECISIVE_PERMUTATIONS = 19
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What one search leaves behind."""
+
+    model: Model
+    best_params: dict[str, Any]
+    outcomes: list[Outcome]
+    """Only the search for the saved model keeps these."""
+    predictions: dict[str, np.ndarray]
+    """For an outer fold's held-out rows, by the name of the model that made them."""
+
+
+class DefaultStudy:
+    """Every search sees only its own training rows. The saved model's search sees them all."""
+
+    def __init__(self, prepared: Prepared, settings: StudySettings, listener: Listener) -> None:
+        self.prepared, self.settings, self.listener = prepared, settings, listener
+        self.data, self.plan = prepared.data, prepared.plan
+        self.outer = outer_folds(prepared, self.data, settings)
+        self.scoring = Scoring(prepared, self.data, self.outer)
+        self.notes = [*prepared.notes, *recording.design_notes(prepared, self.outer)]
+        self._deadline: float | None = None
+
+    def run(self, workers: Workers, journals: Path | None = None, spent: float = 0) -> ResultData:
+        """Do the study, and close ``workers``. ``spent`` seconds of its time are already gone."""
+        started = time.monotonic() - spent
+        for text in self.notes:
+            self.listener.note(text)
+        for text in self.prepared.warnings:
+            self.listener.warn(text)
+        passes = 1 + 2 * bool(self.prepared.baseline) + self.settings.permutations
+        n_searches = passes * len(self.outer.folds) + self.outer.is_cross_validation
+        with (
+            warnings.catch_warnings(),
+            threadpool_limits(1),  # sums in another order would make results depend on the cores
+            Searches(workers, n_searches, self._progress, journals) as self._searches,
+        ):
+            ignore_slow_convergence()
+            self._progress(0.0)
+            final, fits = self._search_all(started, n_searches)
+            predictions = {
+                name: [f.predictions[name] for f in fits] for name in fits[0].predictions
+            }
+            summary = recording.scores(self.scoring, predictions)
+            headline = self.scoring.headline(predictions["evosift"])
+            summary["baseline"] = self._against_baseline(headline)
+            summary["permutation_test"] = self._permutation_test(headline, summary["score"])
+        summary["search"] = recording.search(self.plan, self._searches, final.best_params)
+        return recording.result(self, summary, final, fits, time.monotonic() - started)
+
+    def _progress(self, share: float) -> None:
+        self.listener.progress(share, "Evolving and scoring")
+
+    def _assignments(self, name: str, scoring: Scoring, plan: Plan) -> list[Assignment]:
+        return [
+            Assignment(f"{name}-{number}", scoring.data, fold.train, plan, self._seed(number))
+            for number, fold in enumerate(scoring.outer.folds, 1)
+        ]
+
+    def _seed(self, number: int) -> int:
+        return int(
+            np.random.SeedSequence([self.settings.random_state, number]).generate_state(1)[0]
+        )
+
+    def _search_all(self, started: float, n_searches: int) -> tuple[Fit, list[Fit]]:
+        """Return the saved model's fit and the outer folds'. With a held-out set they are one."""
+        assignments = self._assignments("fold", self.scoring, self.plan)
+        if self.outer.is_cross_validation:
+            whole = Assignment(
+                "final", self.data, np.arange(len(self.data)), self.plan, self._seed(0)
+            )
+            assignments.insert(0, whole)
+        first_fold = len(assignments) - len(self.outer.folds)
+
+        def finish(position: int, train: Dataset, evolution: Evolution) -> Fit:
+            return self._finish(position - first_fold, train, evolution, is_final=position == 0)
+
+        if (allowed := self.settings.max_time) is None:
+            fits = self._searches.run(assignments, finish)
+            return fits[0], fits[first_fold:]
+        # The first search finds how many candidates fit in its share of the time, and the others
+        # take as many. So that number alone repeats the run.
+        now, self._deadline = time.monotonic(), started + _TIME_TO_GIVE_UP * allowed
+        share = _TIME_FOR_SEARCHING * (started + allowed - now) / n_searches
+        fits = self._searches.run(assignments[:1], finish, now + share)
+        self.plan = replace(self.plan, n_candidates=len(fits[0].outcomes))
+        if rest := [replace(each, plan=self.plan) for each in assignments[1:]]:
+            fits += self._searches.run(rest, lambda at, *a: finish(at + 1, *a), self._deadline)
+        return fits[0], fits[first_fold:]
+
+    def _finish(self, fold: int, train: Dataset, evolution: Evolution, is_final: bool) -> Fit:
+        """Train a search's winners and, for an outer fold (from 0), predict its held-out rows."""
+        model = evolution.model(evolution.committee)
+        predictions = {}
+        if fold >= 0:
+            values = self.data.values[self.outer.folds[fold].test]
+            full_model = evolution.model(evolution.full_committee)
+            predictions = {
+                "evosift": model.predict(values),
+                "all_inputs": full_model.predict(values),
+            }
+            workers = self._searches.workers
+            predictions |= workers.map(baseline_predictions, [train], [values], [self._seed(0)])[0]
+        best_params = dict(evolution.committee.members[0].candidate.settings)
+        return Fit(model, best_params, evolution.search.outcomes if is_final else [], predictions)
+
+    def _nested_score(self, name: str, scoring: Scoring, plan: Plan) -> Score:
+        """Run the whole pipeline again on other inputs or outcomes."""
+
+        def predict(fold: int, train: Dataset, evolution: Evolution) -> np.ndarray:
+            values = scoring.data.values[scoring.outer.folds[fold].test]
+            return evolution.model(evolution.committee).predict(values)
+
+        assignments = self._assignments(name, scoring, plan)
+        return scoring.headline(self._searches.run(assignments, predict, self._deadline))
+
+    def _against_baseline(self, headline: Score) -> dict[str, Any] | None:
+        """Score the known predictors alone and the others alone, and find what the others add."""
+        if not (known := self.prepared.baseline):
+            return None
+        is_known = np.isin(self.data.schema.names, known)
+        scores = {}
+        for name, mask in {"alone": is_known, "without": ~is_known}.items():
+            data = self.data.with_inputs(np.flatnonzero(mask))
+            scoring = Scoring(self.prepared, data, self.outer)
+            scores[name] = self._nested_score(name, scoring, self.plan.among(data.schema.names))
+        added = difference(headline, scores["alone"])
+        return {
+            "inputs": known,
+            **{name: score.as_dict() for name, score in scores.items()},
+            "added": {**added, "above_zero": bool(added["interval"][0] > 0)},
+        }
+
+    def _permutation_test(self, headline: Score, verdict: dict[str, Any]) -> dict[str, Any] | None:
+        """Rerun everything on shuffled outcomes. With enough runs, this overrules the interval."""
+        if not self.settings.permutations:
+            return None
+        subjects = None if self.prepared.subjects is None else self.data.groups
+        scores = []
+        for number in range(1, self.settings.permutations + 1):
+            rng = np.random.default_rng([self.settings.random_state, 2, number])
+            data = shuffle_outcomes(self.data, subjects, self.prepared.units, rng)
+            kept = self.outer.kind != "groups"
+            outer = self.outer if kept else outer_folds(self.prepared, data, self.settings)
+            scoring = Scoring(self.prepared, data, outer)
+            scores.append(self._nested_score(f"shuffle-{number}", scoring, self.plan).value)
+        p = p_value(headline.value, scores)
+        decisive = len(scores) >= _FEWEST_DECISIVE_PERMUTATIONS
+        if decisive:
+            verdict["better_than_chance"] = bool(p <= 0.05 and headline.value > headline.chance)
+        return {"permutations": len(scores), "p_value": p, "decisive": decisive, "scores": scores}

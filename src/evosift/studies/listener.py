@@ -1,0 +1,19 @@
+"""How a study speaks while it runs."""
+
+import warnings
+
+from evosift.errors import EvosiftWarning
+
+
+class Listener:
+    """Hears a study's messages, from any thread. This one only raises its warnings."""
+
+    def note(self, text: str) -> None:
+        """Something was inferred or decided."""
+
+    def warn(self, text: str) -> None:
+        """The answer may mislead."""
+        warnings.warn(text, EvosiftWarning, stacklevel=2)
+
+    def progress(self, share: float, stage: str) -> None:
+        """This share of the work, from 0 to 1, is done."""
