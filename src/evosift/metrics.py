@@ -38,7 +38,8 @@ def class_shares(truth: np.ndarray, n_classes: int, weights: np.ndarray | None) 
 def chance_loss(truth: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Return the loss of the best constant prediction: the variance, or the entropy."""
     if truth.dtype.kind == "f":
-        return mean((truth - mean(truth, weights)) ** 2, weights)
+        shifted = truth - truth[:1]  # so that rounding cannot give a constant some variance
+        return mean((shifted - mean(shifted, weights)) ** 2, weights)
     return mean(-np.log(np.maximum(class_shares(truth, 0, weights)[truth], 1e-300)), weights)
 
 
@@ -93,6 +94,8 @@ def auc(
     With ``strata``, only rows of the same stratum are compared. Predictions of different folds
     come from different models, and ranking them together would score those models' offsets.
     """
+    if np.isnan(predicted).any():  # these would be ranked by row number
+        return np.nan
     weights = np.ones(len(truth)) if weights is None else weights
     strata = np.zeros(len(truth), int) if strata is None else strata
     areas = []

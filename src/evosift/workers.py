@@ -17,10 +17,12 @@ _this_thread = threading.local()
 
 def count_workers(n_jobs: int | None) -> int:
     """Turn scikit-learn's ``n_jobs`` into a count, within the process's CPU allowance."""
-    if n_jobs == 0:
-        raise EvosiftError("The number of jobs cannot be 0. Give 1 or more, or -1 for every core.")
     if n_jobs is None:
         return 1
+    if n_jobs == 0 or not hasattr(n_jobs, "__index__"):
+        raise EvosiftError(
+            f"The number of jobs cannot be {n_jobs!r}. Give 1 or more, or -1 for every core."
+        )
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
 
 

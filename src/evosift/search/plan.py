@@ -39,6 +39,11 @@ class Plan:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and value >= 1):
                 raise EvosiftError(f"{name} must be a whole number of 1 or more, not {value!r}.")
+        if loose := [tie for tie in self.feature_groups if np.isscalar(tie)]:
+            raise EvosiftError(
+                f"feature_groups holds {loose[0]!r}, but must be a list of lists of inputs, "
+                'such as [["Cz_alpha", "Cz_beta"]].'
+            )
 
     @property
     def strategy_class(self) -> type[Strategy]:
@@ -79,7 +84,9 @@ class Plan:
 
 def positions(inputs: Sequence[str | int], names: list[str]) -> list[int]:
     """Find inputs that are given by name or by position."""
-    inputs = [inputs] if isinstance(inputs, str) else list(inputs)
+    inputs = [inputs] if isinstance(inputs, str | Integral) else list(inputs)
+    if any(isinstance(each, bool | np.bool_) for each in inputs):
+        raise EvosiftError("Give inputs by name or position, not as a mask of True and False.")
     numbers = [int(each) for each in inputs if not isinstance(each, str)]
     if outside := [number for number in numbers if not 0 <= number < len(names)]:
         raise EvosiftError(f"There is no input number {outside[0]}: there are {len(names):,}.")

@@ -54,6 +54,8 @@ class Encoding:
         sample = values
         if len(values) > _SAMPLE_ROWS:
             sample = values[np.random.default_rng(0).permutation(len(values))[:_SAMPLE_ROWS]]
+            # With its extremes in the sample, a rare flag is not taken for a constant.
+            sample[:2] = np.fmin.reduce(values), np.fmax.reduce(values)
         ramps = min(_MAX_RAMPS, len(values) // _ROWS_FOR_A_RAMP)
         if (
             len(numbers) > _MAX_RAMPED_INPUTS

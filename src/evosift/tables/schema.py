@@ -10,7 +10,9 @@ import pandas as pd
 
 from evosift.errors import EvosiftError, listing
 from evosift.tables.cells import as_dates, as_numbers, level_key
+from evosift.tables.levels import trim_levels
 from evosift.tables.names import match_columns
+from evosift.tables.numerals import MISSING
 
 UNSEEN_LEVEL = -1.0
 
@@ -31,7 +33,10 @@ class Input:
             return (np.asarray(as_dates(column)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         codes, seen = pd.factorize(column)
         position = {level_key(level): index for index, level in enumerate(self.levels)}
-        values = [position.get(level_key(level), UNSEEN_LEVEL) for level in seen]
+        # Marks such as "?" were gaps in training, so they are gaps here too, not new levels.
+        gaps = MISSING if trim_levels([*self.levels, "NA"])[-1] else MISSING | {"NA"}
+        unknown = [np.nan if str(level).strip() in gaps else UNSEEN_LEVEL for level in seen]
+        values = map(position.get, map(level_key, seen), unknown)
         return np.array([*values, np.nan], float)[codes]
 
 
