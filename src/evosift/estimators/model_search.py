@@ -77,7 +77,11 @@ class ModelSearch:
     ) -> None:
         genes = {name: _boxed(gene) for name, gene in as_genes(plan.space).items()}
         _check_names(evaluator.estimator, genes)
-        starts = [{n: _boxed_value(v, genes.get(n)) for n, v in s.items()} for s in plan.starts]
+        given: Any = plan.starts
+        if isinstance(given, str):
+            check_choice("value for starts", given, ["defaults"])
+            given = [_own_settings(evaluator.estimator, genes)]
+        starts = [{n: _boxed_value(v, genes.get(n)) for n, v in s.items()} for s in given]
         self._space = replace(plan, starts=starts).search_space(
             names or ["X"], genes=genes, selects=names is not None
         )
@@ -143,6 +147,15 @@ def _check_names(estimator: Any, genes: Mapping[str, Gene]) -> None:
         # If a step is itself searched, its settings depend on which one is chosen.
         if not any(name.startswith(f"{other}__") for other in genes):
             check_choice(f"{type(estimator).__name__} setting", name, known)
+
+
+def _own_settings(estimator: Any, genes: Mapping[str, Gene]) -> dict[str, Any]:
+    """Return the estimator's present settings. A range cannot start from None or "auto"."""
+    return {
+        name: value
+        for name, value in estimator.get_params().items()
+        if name in genes and (isinstance(genes[name], Choice) or isinstance(value, Number))
+    }
 
 
 def _boxed(gene: Gene) -> Gene:

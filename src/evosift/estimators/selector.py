@@ -145,9 +145,7 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
 
     def _fitness(self, evaluator: ModelEvaluator) -> Fitness:
         if isinstance(self.fitness, Mapping):
-            for term in self.fitness:
-                check_choice("fitness term", term, [*evaluator.scorers, *SIZE_TERMS])
-            return Fitness(self.fitness)
+            return _weighted(self.fitness, list(evaluator.scorers))
         if self.fitness is not None or len(evaluator.scorers) > 1:
             raise EvosiftError(
                 "With an estimator, give one scorer as scoring, or weigh scores and size in "
@@ -183,6 +181,21 @@ def _task_of(y: Any, sample_weight: Any) -> str:
     column = pd.Series(column_or_1d(np.asarray(y)), name=getattr(y, "name", None) or "y")
     known = column[inputs.read_weights(sample_weight, len(column)) > 0].dropna().infer_objects()
     return infer_target(known).task if known.nunique() > 1 else "classification"
+
+
+def _weighted(weights: Mapping[str, float], scores: list[str]) -> Fitness:
+    for term in weights:
+        check_choice("fitness term", term, [*scores, *SIZE_TERMS])
+    fitness = Fitness({term: weight for term, weight in weights.items() if weight})
+    wrong_way = any(
+        (weight < 0) != (term in SIZE_TERMS) for term, weight in fitness.weights.items()
+    )
+    if wrong_way or not fitness.metrics:
+        raise EvosiftError(
+            "Fitness is maximised, so give a score a positive weight and size a negative one, "
+            f"not {weights!r}."
+        )
+    return fitness
 
 
 def _unit(evaluator: ModelEvaluator, name: str) -> float:
