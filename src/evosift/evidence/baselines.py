@@ -18,7 +18,7 @@ from evosift.workers import checkpoint
 
 MAX_ROWS = 20_000
 """Baselines learn from a sample of at most this many rows, which bounds their time."""
-_MAX_BOOSTED_COLUMNS = 1000
+_MAX_BOOSTED_COLUMNS, _FINELY_BINNED_COLUMNS = 1000, 50
 _PENALTIES = 10.0 ** np.arange(5, -1.1, -1)
 _threads = ThreadpoolController()
 
@@ -90,6 +90,13 @@ def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
         outcome = np.eye(n_classes)[data.truth] if n_classes else data.truth[:, None]
         strength = np.abs(table.T @ (outcome - outcome.mean(axis=0))).max(axis=1)
         columns = np.sort(np.argsort(-strength, kind="stable")[:_MAX_BOOSTED_COLUMNS])
+    # Binned here, because scikit-learn takes 15 times as long when it has to bin weighted rows.
+    bins = 255 if table.shape[1] <= _FINELY_BINNED_COLUMNS else 63
+    edges = np.quantile(table[:, columns], np.linspace(0, 1, bins + 1)[1:-1], axis=0).T
+
+    def binned(rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([*map(np.searchsorted, edges, rows[:, columns].T)])
+
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
-    predict = _fit(kind(random_state=seed, early_stopping=False), data, table[:, columns])
-    return lambda new: predict(new[:, columns])
+    predict = _fit(kind(random_state=seed, early_stopping=False), data, binned(table))
+    return lambda new: predict(binned(new))
