@@ -16,6 +16,7 @@ _HOME_OF = {
     "Result": "api",
     "load": "api",
     "study": "api",
+    "reproduce": "studies.papers.reproduce",
     "explain": "estimators.explaining",
     "importance": "estimators.explaining",
     "prune": "estimators.explaining",

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from evosift import EvolvedClassifier, EvolvedRegressor, EvosiftError
 from evosift.search.strategies import STRATEGIES
@@ -42,8 +43,8 @@ def test_the_seed_of_the_initial_weights_is_a_gene():
     X, y = table(60, 0)
     history = model.fit(X[["a"]], y).history_
     assert (history.groupby("weight_seed")["fitness"].nunique() == 1).all()
-    first, *_, last = history.groupby("generation")["fitness"].mean()
-    assert last > first + 0.1
+    first, *_, last = history.groupby("generation")["fitness"].apply(list)
+    assert stats.mannwhitneyu(last, first, alternative="greater").pvalue < 0.01
 
 
 def test_an_unknown_word_for_starts_is_named():

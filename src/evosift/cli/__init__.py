@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from evosift.cli import demo, eeg, predict, run
+from evosift.cli import demo, eeg, predict, reproduce, run
 from evosift.errors import EvosiftError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, run.run, predict.predict):
+for command in (demo.demo, run.run, predict.predict, reproduce.reproduce):
     app.command()(command)
 app.add_typer(eeg.app, name="eeg")
 

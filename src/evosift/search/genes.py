@@ -31,7 +31,7 @@ class Choice:
     values: Sequence[Any]
 
     def sample(self, rng: np.random.Generator) -> Any:
-        return self.values[rng.integers(len(self.values))]
+        return self.values[int(rng.integers(len(self.values)))]
 
     def nudge(self, value: Any, rng: np.random.Generator) -> Any:
         others = [other for other in self.values if other is not value and other != value]
@@ -112,7 +112,7 @@ def position_of(value: Any, values: Sequence[Any]) -> int:
     numbers = [(at, other) for at, other in enumerate(values) if isinstance(other, Real)]
     if not numbers or not isinstance(value, Real):
         return 0
-    return min(numbers, key=lambda pair: abs(pair[1] - value))[0]
+    return min(numbers, key=lambda pair: abs(float(pair[1]) - float(value)))[0]
 
 
 def as_genes(space: Mapping[str, Any]) -> dict[str, Gene]:

@@ -5,14 +5,14 @@ from typing import ClassVar
 import numpy as np
 from scipy import stats
 
-from evosift.search.genes import Choice, Distribution, Ordered, varies
+from evosift.search.genes import Choice, Distribution, Gene, Ordered, varies
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common, operators
 from evosift.search.strategies.generational import Generational
 from evosift.search.strategies.operators import Chromosome
 
 _RATES = Ordered([float(f"{r}e{q}") for q in range(-9, 0) for r in range(1, 10)])
-TABLE_2 = {
+TABLE_2: dict[str, Gene] = {
     "batch_size": Choice((100, 200, 1000, None)),
     "epochs": Ordered(range(100, 301, 50)),
     "hidden": Ordered(range(10, 51)),
@@ -106,7 +106,8 @@ class GA1(_ValueEncoded):
     fitness = WITH_AUC
 
     def __init__(self, space: SearchSpace, rng: np.random.Generator) -> None:
-        fixed = {**common.sensible_settings(space), **(space.proposals or [(0, {})])[0][1]}
+        proposed = space.proposals[0][1] if space.proposals else {}
+        fixed = {**common.sensible_settings(space), **proposed}
         super().__init__(space, rng, space.selects, fixed if space.selects else {})
 
 

@@ -1,0 +1,1 @@
+"""The procedures of Hill's and Zheng's papers, leaks and all, each beside a leak-free figure."""
