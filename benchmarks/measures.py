@@ -124,14 +124,15 @@ def random_ensemble(values, rng):
 
 def as_in_a_study(folds=5):
     rng = np.random.default_rng(0)
-    print(f"seconds for {folds} folds and {OUR_ROWS} rows:", *measures.DEFAULT_MEASURES, "total")
+    print(f"seconds for {folds} folds:", *measures.DEFAULT_MEASURES, "total")
     for shape in [(40, 12), (1000, 30), (1200, 192), (2600, 500), (200, 20_000)]:
         values = rng.normal(size=shape)
         model = random_ensemble(values, rng)
         data = unlabelled(model, values)
         held_out, seconds = data.take(np.arange(len(data) // folds)), []
+        sample = data.take(np.arange(measures.rows_to_explain(shape[1]) // folds))
         for measure in measures.DEFAULT_MEASURES:
-            rows = held_out if measure == "permutation" else data.take(np.arange(OUR_ROWS // folds))
+            rows = held_out if measure == "permutation" else sample
             seconds.append(
                 folds * timed(measures.score_inputs, measure, model, rows, data, seed=0)[1]
             )

@@ -60,7 +60,7 @@ def importance(
     check_choice("measure", measure, (*catalogue.MEASURES, "allele_frequency"))
     if measure == "allele_frequency":
         return _allele_frequency(model, X, feature_groups, options)
-    fitted = read_fitted(model, X, X if background is None else background)
+    fitted = read_fitted(model, X, background)
     seed, layout = inputs.seed_from(random_state), _Layout(fitted, X, feature_groups)
     rows = _weighted_rows(fitted, y, sample_weight, measure)
     typical = rows
@@ -116,10 +116,12 @@ def explain(
     background_weight : a weight for each row of ``background``.
     model, random_state, feature_groups, n_jobs, options : as in ``importance``.
     """
+    if background is None:
+        raise EvosiftError("A row is explained against others. Give training rows as background.")
     if isinstance(rows, pd.Series):
         rows = rows.to_frame().T
-    elif np.ndim(rows) == 1:
-        rows = [rows]
+    elif not hasattr(rows, "columns") and np.ndim(rows) == 1:
+        rows = np.array([rows], object)
     fitted = read_fitted(model, rows, background)
     layout, classes = _Layout(fitted, rows, feature_groups), fitted.model.target.classes
     if label is not None:
@@ -133,7 +135,7 @@ def explain(
             measure,
             fitted.model,
             fitted.rows,
-            typical.take(weights > 0),
+            typical if weights.all() else typical.take(weights > 0),
             seed=inputs.seed_from(random_state),
             label=None if label is None else classes.index(label),
             ties=layout.ties,
@@ -160,12 +162,12 @@ def prune(model: Any, X: Any, angle: float = 15.0) -> Any:
         check_is_fitted(model)
     if not (hasattr(model, "fit") and isinstance(getattr(model, "model_", None), Model)):
         raise EvosiftError(
-            f"A {type(model).__name__} cannot be pruned. Give a fitted NetClassifier, NetRegressor, "
-            "EvolvedClassifier or EvolvedRegressor."
+            f"A {type(model).__name__} cannot be pruned. Give a fitted NetClassifier, "
+            "NetRegressor, EvolvedClassifier or EvolvedRegressor."
         )
     if not (isinstance(angle, Real) and 0 <= float(angle) < 90):
         raise EvosiftError(f"angle must be from 0 to under 90 degrees, not {angle!r}.")
-    fitted, pruned = read_fitted(model, X, X), copy.deepcopy(model)
+    fitted, pruned = read_fitted(model, X), copy.deepcopy(model)
     if len(fitted.rows) < 10:
         raise EvosiftError("On under 10 rows, units look alike by chance. Give the training rows.")
     ensemble = prune_model(model.model_.trimmed(), fitted.rows, angle).ensemble

@@ -35,8 +35,8 @@ class Fitted(NamedTuple):
     """All the columns of the user's rows, used or not."""
 
 
-def read_fitted(estimator: Any, rows: Any, background: Any) -> Fitted:
-    """Read rows and background as the estimator itself would."""
+def read_fitted(estimator: Any, rows: Any, background: Any = None) -> Fitted:
+    """Read tables as the estimator would. With no background, the rows are that too."""
     if not isinstance(getattr(estimator, "model_", None), Model):
         if not hasattr(estimator, "predict"):
             raise EvosiftError(
@@ -44,18 +44,20 @@ def read_fitted(estimator: Any, rows: Any, background: Any) -> Fitted:
             )
         if hasattr(estimator, "__sklearn_tags__"):
             check_is_fitted(estimator)
-    frames = [name_columns(estimator, table) for table in (rows, background)]
+    tables = [rows] if background is None else [rows, background]
+    frames = [name_columns(estimator, table) for table in tables]
     columns = list(frames[0].columns)
     if (model := as_networks(estimator)) is not None:
         if any(network.diverged for network in model.ensemble.networks):
             raise EvosiftError("The network diverged. Scale the inputs, or lower learning_rate.")
         model = model.trimmed()
-        return Fitted(model, model.schema.read(frames[0]), model.schema.read(frames[1]), columns)
+        values = [model.schema.read(frame) for frame in frames]
+        return Fitted(model, values[0], values[-1], columns)
     counted = hasattr(estimator, "n_features_in_")
     names = inputs.input_names(estimator) if hasattr(estimator, "feature_names_in_") else columns
     rows_frame, background_frame = (
         frame[match_columns(names, frame.columns, role="input")].set_axis(names, axis=1)
-        for frame in frames
+        for frame in (frames[0], frames[-1])
     )
     as_frame = hasattr(estimator, "feature_names_in_") or (not counted and hasattr(rows, "columns"))
     foreign = Foreign(estimator, rows_frame, background_frame, as_frame)

@@ -10,8 +10,17 @@ from evosift.measures.catalogue import (
     MEASURES,
     explain_rows,
     rank_key,
+    rows_to_explain,
     score_inputs,
 )
 from evosift.measures.swaps import Swapper
 
-__all__ = ["DEFAULT_MEASURES", "MEASURES", "Swapper", "explain_rows", "rank_key", "score_inputs"]
+__all__ = [
+    "DEFAULT_MEASURES",
+    "MEASURES",
+    "Swapper",
+    "explain_rows",
+    "rank_key",
+    "rows_to_explain",
+    "score_inputs",
+]

@@ -58,7 +58,7 @@ def weight_angle(request: Request, *, max_others: int | None = _MAX_OTHERS) -> n
 
 
 def _weights_by_input(model: Model, network: Network) -> np.ndarray:
-    """Return (inputs, units). Of an input's several columns, that with the largest weights counts."""
+    """Return (inputs, units). Of an input's several columns, the heaviest counts."""
     weights, owners = live_weights(model, network), model.encoding.owners[network.columns]
     order = np.argsort(-np.linalg.norm(weights, axis=1), kind="stable")
     inputs, firsts = np.unique(owners[order], return_index=True)

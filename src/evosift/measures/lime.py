@@ -5,12 +5,10 @@ import warnings
 import numpy as np
 
 from evosift.errors import EvosiftError, EvosiftWarning, counted
-from evosift.measures.kernels import BATCH
 from evosift.measures.lime_samples import Sampler
-from evosift.measures.request import Explanation, Request, blocks
-from evosift.measures.surrogate import Surrogate
+from evosift.measures.request import Explanation, Predictor, Request, blocks
+from evosift.measures.surrogate import Samples, Surrogate
 from evosift.nets.model import Model
-from evosift.nets.network import carve
 from evosift.workers import checkpoint
 
 _SAMPLES, _FEWEST_SAMPLES, _SAMPLE_CELLS = 5000, 500, 2**23
@@ -51,34 +49,21 @@ def _fit_surrogates(
     model = request.model.trimmed() if isinstance(request.model, Model) else request.model
     rows, count = request.rows.values[:, used], len(used)
     n_samples = n_samples or int(np.clip(_SAMPLE_CELLS // count, _FEWEST_SAMPLES, _SAMPLES))
+    jointly = count <= max(_MOST_FITTED_JOINTLY, n_samples // 5)
     width = kernel_width or 0.75 * np.sqrt(count)
-    sampler = Sampler(request.typical_values[:, used], model.schema.is_category, bins)
-    padding = 0, -count % BATCH
-    seen = carve((n_samples - 1) * (count + padding[1]))[0].reshape(n_samples - 1, -1)
-
-    def draw(block: slice) -> np.ndarray:
-        checkpoint()
-        rng = np.random.default_rng([request.seed, block.start])
-        values = sampler.draw(block.stop - block.start, rng)
-        seen[block, :count] = sampler.see(values)
-        return request.outputs(model.predict(values))
-
-    runs = blocks(len(seen), count, max(2**17, 100 * count))
-    outputs = np.concatenate(request.map(draw, runs)).T.copy()
-    matched, varies = np.pad(sampler.matched, padding), (seen != seen[0]).any(axis=0)
+    sampler = Sampler(request.typical_values.take(used, axis=1), model.schema.is_category, bins)
+    samples, outputs = _draw(request, model, sampler, n_samples - 1)
     if kernel_width is not None:
-        _check_width(seen, matched, width)
+        _check_width(samples, width)
 
     def explain(job: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
         key, own = job
-        surrogate = Surrogate(seen, key, matched, width)
-        jointly = count <= max(_MOST_FITTED_JOINTLY, n_samples // 5)
+        surrogate = Surrogate(samples, key, width)
         fits = [surrogate.fit(*pair, jointly) for pair in zip(outputs, own, strict=True)]
         slopes, intercepts = map(np.array, zip(*fits, strict=True))
-        return (slopes * varies).T[:count], intercepts, surrogate.weight_of_samples
+        return (slopes * sampler.varies).T, intercepts, surrogate.weight_of_samples
 
-    keys = np.pad(sampler.see(rows), ((0, 0), padding))
-    jobs = zip(keys, request.outputs(model.predict(rows)), strict=True)
+    jobs = zip(sampler.see(rows), request.outputs(model.predict(rows)), strict=True)
     slopes, intercepts, weights = map(np.array, zip(*request.map(explain, jobs), strict=True))
     if lonely := int((weights < _LEAST_WEIGHT).sum()):
         warnings.warn(
@@ -92,10 +77,30 @@ def _fit_surrogates(
     return Explanation(coefficients, intercepts)
 
 
-def _check_width(seen: np.ndarray, matched: np.ndarray, width: float) -> None:
+def _draw(
+    request: Request, model: Predictor, sampler: Sampler, count: int
+) -> tuple[Samples, np.ndarray]:
+    """Return the samples, and the model's outputs for them as (outputs, samples)."""
+    samples, inputs = Samples(count, sampler.matched), len(sampler.matched)
+
+    def draw(block: slice) -> np.ndarray:
+        checkpoint()
+        rng = np.random.default_rng([request.seed, block.start])
+        values = sampler.draw(block.stop - block.start, rng)
+        samples.put(block, sampler.see(values))
+        return request.outputs(model.predict(values))
+
+    runs = blocks(count, inputs, max(2**16, 100 * inputs))
+    return samples, np.concatenate(request.map(draw, runs)).T.copy()
+
+
+def _check_width(samples: Samples, width: float) -> None:
     """Refuse a kernel under which typical samples have no neighbours but themselves."""
-    weights = [Surrogate(seen, key, matched, width).weight_of_samples - 1 for key in seen[:9]]
-    if np.median(weights) < _LEAST_WEIGHT:
+    keys = samples.seen[:9, samples.places]
+    if (
+        np.median([Surrogate(samples, k, width).weight_of_samples - 1 for k in keys])
+        < _LEAST_WEIGHT
+    ):
         raise EvosiftError(
             f"kernel_width={width:g} is so narrow that the row itself has nearly all the weight, "
             "and LIME has nothing to fit. Leave it out for the default, 0.75 × √inputs."

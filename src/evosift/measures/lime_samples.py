@@ -19,37 +19,55 @@ class Sampler:
     def __init__(self, background: np.ndarray, is_category: np.ndarray, bins: bool) -> None:
         self.matched = is_category | bins
         self._background, self._is_category, self._bins = background, is_category, bins
-        if not bins:
-            self._mean, self._sd = mean_and_sd(background)
-            return
-        self._edges = _quartile_edges(background)
-        self._bin = self._bin_of(background)
-        inside = self._bin[..., None] == np.arange(_MISSING_BIN + 1)
-        self._mean, self._sd = mean_and_sd(np.where(inside, background[..., None], np.nan))
-        self._mean[:, _MISSING_BIN] = np.nan
         low, high = np.fmin.reduce(background), np.fmax.reduce(background)
+        gaps = np.isnan(background)
+        self.varies = (low < high) | (self.matched & gaps.any(axis=0) & ~gaps.all(axis=0))
+        if bins:
+            self._edges = _quartile_edges(background)
+            self._describe_bins(low, high)
+        else:
+            self._mean, self._sd = mean_and_sd(background)
+            self._mean[np.isnan(low)] = np.nan
+
+    def _describe_bins(self, low: np.ndarray, high: np.ndarray) -> None:
+        """Find the normal curve of each (input, bin), and how much of it lies below and within."""
+        shape = len(low), _MISSING_BIN + 1
+        self._cells = self._bin_of(self._background) + np.arange(shape[0]) * shape[1]
+        cells, values = self._cells.ravel(), self._background.ravel()
         limits = np.column_stack([low, *self._edges, high, high])
+        counts = np.maximum(np.bincount(cells, minlength=shape[0] * shape[1]), 1)
+        # Measured from a value that occurs, a bin of equal values gives exactly that value.
+        self._mean = np.zeros(len(counts))
+        np.put(self._mean, cells, values)
+        gaps = values - self._mean.take(cells)
+        shift = np.bincount(cells, gaps, len(counts)) / counts
+        self._mean += shift
+        self._sd = np.sqrt(np.abs(np.bincount(cells, gaps * gaps, len(counts)) / counts - shift**2))
         unit = np.where(self._sd > 0, self._sd, np.inf)
-        self._below = np.nan_to_num(special.ndtr((limits[:, :-1] - self._mean) / unit))
-        self._within = (
-            np.nan_to_num(special.ndtr((limits[:, 1:] - self._mean) / unit)) - self._below
+        self._below, top = (
+            np.nan_to_num(special.ndtr((side.ravel() - self._mean) / unit))
+            for side in (limits[:, :-1], limits[:, 1:])
         )
+        self._within = top - self._below
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return values (count, inputs): normal around the mean, or around a bin's and within it."""
-        shape = count, self._background.shape[1]
-        inputs = np.arange(shape[1])
-        donors = rng.integers(len(self._background), size=shape) * shape[1] + inputs
+        """Return values (count, inputs): normal around the mean, or a bin's and within it."""
+        shape = count, len(self.matched)
         if self._bins:
-            cell = self._bin.take(donors) + inputs * (_MISSING_BIN + 1)
+            cell = self._cells.take(self._donors(count, np.arange(shape[1]), rng))
             share = self._below.take(cell) + self._within.take(cell) * rng.random(shape)
             normal = special.ndtri(share.clip(1e-12, 1 - 1e-12))
             values = self._mean.take(cell) + self._sd.take(cell) * normal
         else:
             values = self._mean + self._sd * rng.standard_normal(shape)
-            values[:, np.isnan(self._background).all(axis=0)] = np.nan
-        values[:, self._is_category] = self._background.take(donors[:, self._is_category])
+        categories = np.flatnonzero(self._is_category)
+        values[:, categories] = self._background.take(self._donors(count, categories, rng))
         return values
+
+    def _donors(self, count: int, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return flat positions of random cells of the background, (count, len(inputs))."""
+        rows, width = self._background.shape
+        return rng.integers(rows, size=(count, len(inputs))) * width + inputs
 
     def see(self, values: np.ndarray) -> np.ndarray:
         """Return each value's bin, level or standard score, as float32."""
@@ -70,7 +88,7 @@ class Sampler:
 
 def _quartile_edges(values: np.ndarray) -> np.ndarray:
     """Return (3, inputs) upper edges of bins, from each input's known values."""
-    ordered = np.sort(values, axis=0)
+    ordered = np.sort(values.T.copy()).T
     last = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
     places = np.array([[0.25], [0.5], [0.75]]) * last
     under, over = (

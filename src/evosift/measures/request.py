@@ -120,10 +120,11 @@ def blocks(count: int, cells_each: int, limit: int = 2**18) -> list[slice]:
 
 def mean_and_sd(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Describe the known values along the first axis. With none, both figures are 0."""
-    known = ~np.isnan(values)
-    count = np.maximum(known.sum(axis=0), 1)
+    count = np.maximum(len(values) - np.isnan(values).sum(axis=0), 1)
     # Measured from a value that occurs, a constant's spread is exactly 0.
     low = np.nan_to_num(np.fmin.reduce(values))
-    above = np.where(known, values - low, 0)
-    mean = above.sum(axis=0) / count
-    return low + mean, np.sqrt((((above - mean) * known) ** 2).sum(axis=0) / count)
+    above = values - low
+    mean = np.fmax(above, 0).sum(axis=0) / count
+    above -= mean
+    above *= above
+    return low + mean, np.sqrt(np.fmax(above, 0, out=above).sum(axis=0) / count)

@@ -12,8 +12,11 @@ from evosift.nets.model import Model
 from evosift.nets.network import as_table
 from evosift.workers import checkpoint
 
-_STEPS = 512
-"""Steps from each background row by default. With few enough ties they visit every subset."""
+Walks = list[tuple[int, np.ndarray]]
+"""Each is a batch of the background, and steps as ``kernels.walk`` takes them."""
+
+_MOST_ENUMERATED = 9
+_STEPS = 256  # from each background row by default, unless one walk there and back takes more
 _BACKGROUND_ROWS, _BACKGROUND_CELLS = 100, 2**17
 
 
@@ -38,14 +41,14 @@ def explain_shap(
         model, background, shares, ties
     )
     plan: _EverySubset | _Permutations
-    if n_permutations is None and 2**count <= _STEPS:
+    if n_permutations is None and count <= _MOST_ENUMERATED:
         plan = _EverySubset(count, walker.n_batches)
     else:
         repeats = n_permutations or max(1, _STEPS // (2 * count))
         plan = _Permutations(count, walker.n_batches, repeats, rng)
 
     def explain(row: np.ndarray) -> np.ndarray:
-        worth = np.array([walker.walk(row, batch, steps) for batch, steps in plan.walks])
+        worth = walker.follow(row, plan.walks)
         varies = walker.varies(row)[:, None]  # rounding must not credit a tie that never changes
         return plan.credit(request.outputs(worth)) * varies
 
@@ -116,7 +119,7 @@ class _Walker:
         self._constant = (self._background == self._background[0]).all(axis=0)
 
     def read(self, values: np.ndarray) -> np.ndarray:
-        """Return rows in the form that ``walk`` takes them."""
+        """Return rows in the form that ``follow`` takes them."""
         return values
 
     def _locate(self, ties: Ties) -> tuple[np.ndarray, np.ndarray]:
@@ -128,8 +131,11 @@ class _Walker:
         differs = ~self._constant | (row != self._background[0])
         return np.logical_or.reduceat(differs[members], bounds[:-1])
 
-    def walk(self, row: np.ndarray, batch: int, steps: np.ndarray) -> np.ndarray:
-        """Return a batch's part of the mean prediction, at the start and after each step."""
+    def follow(self, row: np.ndarray, walks: Walks) -> np.ndarray:
+        """Return each walk's part of the mean prediction, at its start and after each step."""
+        return np.array([self._walk(row, batch, steps) for batch, steps in walks])
+
+    def _walk(self, row: np.ndarray, batch: int, steps: np.ndarray) -> np.ndarray:
         rows = slice(batch * BATCH, (batch + 1) * BATCH)
         start, (members, bounds) = self._background[rows], self._ties
         swapped, worth = np.zeros(len(row), bool), []
@@ -168,11 +174,10 @@ class _NetworkWalker(_Walker):
     def _locate(self, ties: Ties) -> tuple[np.ndarray, np.ndarray]:
         return self._stack.columns_of(ties)
 
-    def walk(self, row: np.ndarray, batch: int, steps: np.ndarray) -> np.ndarray:
-        checkpoint()
-        stack = self._stack
-        out = np.zeros((len(steps) + 1, max(1, stack.n_classes)))
-        kernels.walk(
-            stack.layout, stack.scratch(), self._batches[batch], self._ties, row, steps, out
-        )
-        return out if stack.n_classes else out[:, 0]
+    def follow(self, row: np.ndarray, walks: Walks) -> np.ndarray:
+        stack, scratch = self._stack, self._stack.scratch()
+        worth = np.zeros((len(walks), len(walks[0][1]) + 1, max(1, stack.n_classes)))
+        for (batch, steps), out in zip(walks, worth, strict=True):
+            checkpoint()
+            kernels.walk(stack.layout, scratch, self._batches[batch], self._ties, row, steps, out)
+        return worth if stack.n_classes else worth[..., 0]

@@ -49,7 +49,7 @@ def olden(request: Request) -> np.ndarray:
     products, recipes = _products(model), model.encoding.columns
     owners, count = recipes["owner"], len(model.support)
     n_levels = np.bincount(owners, recipes["kind"] == LEVEL, count)
-    # Columns that rise with a number add up. Levels and missingness have no order, and would cancel.
+    # Columns that rise with a number add up. Levels and gaps have no order, and would cancel.
     ordered = (recipes["kind"] != MISSING) & (n_levels[owners] <= 1)
     signed, squares = np.zeros((2, count, products.shape[1]))
     np.add.at(signed, owners[ordered], products[ordered])
