@@ -78,7 +78,7 @@ def placements(
 
 
 def contrasts(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return the (is positive, score) pairs whose AUCs are averaged: each class against the rest."""
+    """Return the (is positive, score) pairs whose AUCs are averaged: each class and the rest."""
     classes = [1] if predicted.shape[1] == 2 else range(predicted.shape[1])
     return [(truth == k, predicted[:, k]) for k in classes]
 

@@ -71,6 +71,25 @@ def test_columns_are_matched_by_name(fitted):
         fitted.predict(FRAME.drop(columns="age"))
 
 
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1]])
+def test_numbered_columns_are_matched_by_number(order):
+    numbered = pd.DataFrame(X[:, :3])
+    model = EvolvedRegressor(**QUICK).fit(numbered[order], Y)
+    for table in (numbered, numbered[[2, 1, 0]]):
+        assert np.array_equal(model.predict(table), model.predict(X[:, order]))
+
+
+def test_a_duration_is_read_alike_in_training_and_prediction():
+    durations = pd.DataFrame({"asleep": pd.to_timedelta(X[:, 0] + 8, "h")})
+    assert EvolvedRegressor(**QUICK).fit(durations, X[:, 0]).score(durations, X[:, 0]) > 0.9
+
+
+def test_strong_inputs_survive_shuffled_and_duplicated_columns():
+    twinned = FRAME.assign(twin=FRAME["age"]).sample(frac=1, axis=1, random_state=0)
+    kept = set(EvolvedRegressor(n_candidates=20, random_state=0).fit(twinned, Y).selected_features_)
+    assert kept >= {"dose ", "weight (kg)"} and kept & {"age", "twin"}
+
+
 def test_a_reloaded_model_predicts_the_same_to_the_bit(fitted):
     assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict(X), fitted.predict(X))
 

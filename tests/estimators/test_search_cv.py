@@ -19,7 +19,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC, LinearSVR
 from sklearn.tree import ExtraTreeRegressor
 
-from evosift import EvolvedSearchCV, EvolvedSelector, EvosiftError, EvosiftWarning
+from evosift import EvolvedRegressor, EvolvedSearchCV, EvolvedSelector, EvosiftError, EvosiftWarning
 from evosift.search.strategies import STRATEGIES
 
 X, Y = linear_problem(60, 6)
@@ -102,6 +102,7 @@ def test_a_callback_sees_the_history_and_can_stop():
     ("model", "space"),
     [
         (make_pipeline(ExtraTreeRegressor()), {"extratreeregressor__max_depth": range(2, 9)}),
+        (EvolvedRegressor(n_candidates=1, cv=2), {"max_features": [2]}),
         (LinearSVR(tol=0.1), {"C": stats.uniform(0.1, 0.5)}),
     ],
 )

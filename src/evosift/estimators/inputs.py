@@ -42,7 +42,7 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
             X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
     if X.columns.equals(pd.RangeIndex(X.shape[1])):
         return X.set_axis(unnamed(X.shape[1]), axis=1), False
-    X = X.rename(columns=str)
+    X = X.set_axis([str(label) for label in X.columns], axis=1)
     if X.columns.has_duplicates:
         repeated = X.columns[X.columns.duplicated()].unique()
         raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
@@ -69,8 +69,13 @@ def frame_like_training(estimator: BaseEstimator, X: Any) -> pd.DataFrame:
     """Name new columns as in training: by position, unless both tables have names."""
     frame, named = as_frame(X)
     names = input_names(estimator)
-    if named and (hasattr(estimator, "feature_names_in_") or set(frame.columns) <= set(names)):
+    had_names = hasattr(estimator, "feature_names_in_")
+    if named and (had_names or set(frame.columns) <= set(names)):
         return frame
+    if isinstance(X, pd.DataFrame):  # its columns may be numbered, and yet in another order
+        labels = X.columns.map(str if had_names else "x{}".format)
+        if set(labels) <= set(names) or set(names) <= set(labels):
+            return frame.set_axis(labels, axis=1)
     check_width(estimator, frame.shape[1])
     return frame.set_axis(names, axis=1)
 

@@ -107,9 +107,9 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
         shared = {name: getattr(self, name) for name in networks.get_params()}
         networks.set_params(**shared | {"fitness": self.fitness or self.scoring})
         self.estimator_ = networks.fit(X, y, groups, sample_weight)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         learnt = {n: v for n, v in vars(networks).items() if n.endswith("_")}
-        vars(self).update({n: v for n, v in learnt.items() if n not in ("model_", "classes_")})
+        self.__dict__.update({n: v for n, v in learnt.items() if n not in ("model_", "classes_")})
 
     def _fit_model(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
         deadline, seed = self._deadline(), inputs.seed_from(self.random_state)
@@ -160,11 +160,11 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
     def transform(self, X: Any) -> Any:
         """Keep the selected columns. Named ones may come in any order, and others may be absent."""
         check_is_fitted(self)
-        table, named = _as_table(X)
-        if not named:
+        table = _as_table(X)[0]
+        if not isinstance(table, pd.DataFrame):
             inputs.check_width(self, table.shape[1])
             return _safe_indexing(table, self.get_support(indices=True), axis=1)
-        frame = inputs.frame_like_training(self, table)
+        frame = inputs.frame_like_training(self, X)
         chosen = frame[match_columns(self.selected_features_, frame.columns, role="input")]
         wants_frame = _get_output_config("transform", self)["dense"] != "default"
         return chosen if wants_frame else chosen.to_numpy()

@@ -39,7 +39,7 @@ def unboxed(value: Any) -> Any:
     return value.value if isinstance(value, Boxed) else value
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ModelEvaluator:
     """Fits copies of ``estimator`` on ``X`` as given: a frame, an array, or whatever it accepts.
 
@@ -60,10 +60,8 @@ class ModelEvaluator:
     """Whether to measure reliance, at some cost, where a model does not state it."""
     _config: dict[str, Any] = field(default_factory=get_config)  # each thread has its own
 
-    @property
-    def n_folds(self) -> int:
-        """The number of folds that give a score."""
-        return len(self.folds)
+    def __post_init__(self) -> None:
+        self.n_folds = len(self.folds)
 
     def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
         """Make each candidate a task of its own."""

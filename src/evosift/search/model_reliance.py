@@ -20,11 +20,11 @@ def stated_reliance(model: Any, X: Any) -> np.ndarray | None:
     A pipeline qualifies if each column that reaches its last step is one input under its own name.
     """
     final = model[-1] if isinstance(model, Pipeline) else model
-    stated = getattr(final, "coef_", None)
+    stated: Any = getattr(final, "coef_", None)
     is_linear = stated is not None
     if not is_linear and (stated := getattr(final, "feature_importances_", None)) is None:
         return None
-    stated = np.atleast_2d(stated.toarray() if sparse.issparse(stated) else stated)  # type: ignore[union-attr]
+    stated = np.atleast_2d(stated.toarray() if sparse.issparse(stated) else stated)
     count = X.shape[1]
     has_steps = isinstance(model, Pipeline) and len(model) > 1
     owners = _owners(model[:-1], X) if has_steps else np.arange(count)

@@ -37,7 +37,7 @@ class Plan:
         check_choice("strategy", self.strategy, STRATEGIES)
         for name in ("n_candidates", "max_features", "patience"):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= 1):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
                 raise EvosiftError(f"{name} must be a whole number of 1 or more, not {value!r}.")
         if loose := [tie for tie in self.feature_groups if np.isscalar(tie)]:
             raise EvosiftError(

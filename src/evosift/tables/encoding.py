@@ -49,7 +49,7 @@ class Encoding:
     @classmethod
     def fit(cls, values: np.ndarray, is_category: np.ndarray) -> Self:
         """Fit every view to these rows. Each input gets at least one column in each."""
-        parts = [_fit_levels(values[:, at], at) for at in np.flatnonzero(is_category)]
+        parts = [_fit_levels(values[:, at], int(at)) for at in np.flatnonzero(is_category)]
         numbers = np.flatnonzero(~is_category)
         sample = values
         if len(values) > _SAMPLE_ROWS:
@@ -69,7 +69,7 @@ class Encoding:
 
     @classmethod
     def linear(cls, origin: np.ndarray, spread: np.ndarray, fill: np.ndarray | float = 0) -> Self:
-        """Encode each input as ``(value - origin) / spread``, and as ``fill`` where it is missing."""
+        """Encode each input as ``(value - origin) / spread``, or as ``fill`` if it is missing."""
         owners = np.arange(len(origin))
         return cls.of(_columns(owners, LINEAR, origin=origin, spread=_or_one(spread), fill=fill))
 

@@ -28,7 +28,7 @@ class Input:
     def read(self, column: pd.Series) -> np.ndarray:
         """Return the column's values, with NaN where they are missing."""
         if self.kind == "number":
-            return as_numbers(column)
+            return as_numbers(column.dt.total_seconds() if column.dtype.kind == "m" else column)
         if self.kind == "date":
             return (np.asarray(as_dates(column)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         codes, seen = pd.factorize(column)
