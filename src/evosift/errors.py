@@ -10,6 +10,10 @@ class EvosiftError(ValueError):
     """Bad input. The message names the culprit and a way forward; the command prints it alone."""
 
 
+class RunStopped(EvosiftError):
+    """The machine or the cluster failed, not the input, so the run can be resumed as it is."""
+
+
 class EvosiftWarning(UserWarning):
     """The work went on, but the user should know something about its result."""
 

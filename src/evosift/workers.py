@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import joblib
@@ -36,8 +37,12 @@ def checkpoint() -> None:
 class Workers:
     """Run tasks on threads and return their results in order. Use it in a ``with`` block."""
 
+    is_remote = False
+
     def __init__(self, n_jobs: int | None = None) -> None:
         self.count = count_workers(n_jobs)
+        self.callers = self.count + (self.count > 1)
+        """How many searches keep these workers busy, as each pauses between its generations."""
         self._closing = threading.Event()
         self._pool = ThreadPoolExecutor(
             self.count, "evosift", setattr, (_this_thread, "closing", self._closing)
@@ -47,12 +52,27 @@ class Workers:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.cancel()
+        self._pool.shutdown()
+
+    def cancel(self) -> None:
+        """Drop the tasks that wait, and end the others at their next ``checkpoint``."""
         self._closing.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
     def map(self, function: Callable[..., Value], *columns: Iterable[Any]) -> list[Value]:
         """Like the built-in ``map``, all at once."""
         return list(self._pool.map(function, *columns))
+
+    def spread(
+        self, function: Callable[..., Value], shared: Any, *columns: Iterable[Any]
+    ) -> list[Value]:
+        """Like ``map``, with ``shared`` as every call's first argument, for work worth sending away.
+
+        On a cluster ``shared`` travels once to each worker, so it must not change, and
+        ``function`` should hold no data of its own.
+        """
+        return self.map(partial(function, shared), *columns)
 
     def stream(self, function: Callable[..., Value], items: Iterable[Any]) -> Iterator[Value]:
         """Like ``map``, but hold only a few items and results at a time."""

@@ -8,6 +8,7 @@ import numpy as np
 from evosift import metrics
 from evosift.errors import EvosiftError
 from evosift.nets.ensemble import Ensemble
+from evosift.nets.network import Network
 from evosift.search.contracts import ALL_ROWS, Candidate, Outcome
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.workers import Workers
@@ -108,14 +109,14 @@ class Election:
     def train(self, committee: Committee, workers: Workers) -> Ensemble:
         """Train every seat on all rows, each from its own random start."""
         evaluator = self._evaluator
-
-        def train_seat(seat: int, candidate: Candidate):  # type: ignore[no-untyped-def]
-            return evaluator.train([candidate], ALL_ROWS, seat)[0]
-
         candidates = [member.candidate for member in committee.members]
-        trained = workers.map(train_seat, range(len(candidates)), candidates)
+        trained = workers.spread(_train_seat, evaluator, range(len(candidates)), candidates)
         networks = tuple(network for network in trained if not network.diverged)
         if not networks:
             raise EvosiftError("The chosen networks diverged on all rows. Lower the learning rate.")
         offset = evaluator.centre + evaluator.scale * (1 - committee.slope) * self._prior
         return Ensemble(networks, evaluator.scale * committee.slope, offset)
+
+
+def _train_seat(evaluator: NetEvaluator, seat: int, candidate: Candidate) -> Network:
+    return evaluator.train([candidate], ALL_ROWS, seat)[0]

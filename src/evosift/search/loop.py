@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from evosift.search.contracts import ALL_ROWS, Candidate, Evaluator, Outcome, Strategy, Trial
 from evosift.search.fitness import Fitness
@@ -156,8 +155,8 @@ class Search:
             names, pending = list(new), list(new.values())
             for batch in self.evaluator.batches(pending, fold):
                 tasks.append(([names[i] for i in batch], [pending[i] for i in batch], fold))
-        work = partial(_evaluate_task, self.evaluator)
-        for task, done in zip(tasks, self._workers.map(work, tasks), strict=True):
+        results = self._workers.spread(_evaluate_task, self.evaluator, tasks)
+        for task, done in zip(tasks, results, strict=True):
             self._journal.record(dict(zip(task[0], done, strict=True)))
         for (index, fold), key in keys.items():
             trials[index][fold] = known[key]
