@@ -37,7 +37,8 @@ def answer(summary: dict[str, Any]) -> list[str]:
 def _hill(summary: dict[str, Any]) -> list[str]:
     return [
         f"Hill's procedure picks {summary['chosen']}, with test accuracy {summary['accuracy']:.2%} "
-        f"and AUC {summary['auc']:.2f}. It picks by that same test, so these are optimistic.",
+        f"and AUC {summary['auc']:.2f}. It picks by that same test, which holds only "
+        f"{summary['split']['test']['groups']:,} groups, so these are optimistic and unsure.",
         f"Always naming the commonest training class scores {summary['majority_accuracy']:.2%}.",
     ]
 

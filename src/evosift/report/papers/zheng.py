@@ -83,6 +83,6 @@ def _widths(table: pd.DataFrame, chosen: int) -> Figure:
     ticks = [2**power for power in range(7)]
     ax.set_xticks(ticks, map(str, ticks))
     ax.minorticks_off()
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize="small")
     ax.spines[["top", "right"]].set_visible(False)
     return figure

@@ -1,5 +1,6 @@
 """Hill's procedure: tune three ways, rank and select the inputs five ways, and retrain."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evosift import metrics
-from evosift.errors import EvosiftError
+from evosift.errors import EvosiftError, EvosiftWarning
 from evosift.measures import score_inputs
 from evosift.measures.request import mean_and_sd
 from evosift.nets.network import Network
@@ -146,11 +147,16 @@ class HillStudy:
             workers=self._workers,
         )
         self._stages.reach("Ranking inputs", 0)
-        scores = {
-            "Q": measure("magnitude"),
-            "Arctan": measure("input_angle"),
-            "LIME": measure("lime", bins=False),
-        }
+        scores = {"Q": measure("magnitude"), "Arctan": measure("input_angle")}
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", EvosiftWarning)
+            scores["LIME"] = measure("lime", bins=False)
+        # Only the finding: the advice that follows it is about options that the paper fixes.
+        self._lime_notes = [
+            str(each.message).partition(" Use ")[0]
+            for each in caught
+            if each.category is EvosiftWarning
+        ]
         self._stages.reach("Ranking inputs", 1)
         return pd.DataFrame(scores, pd.Index(self.data.schema.names, name="input"))
 
@@ -195,6 +201,7 @@ class HillStudy:
                 name: {"rows": len(rows), "groups": len(np.unique(data.groups[rows]))}
                 for name, rows in parts.items()
             },
+            "lime_notes": self._lime_notes,
             "chosen": chosen,
             "settings": dict(tuned[chosen].candidate.settings),
             **tuned[chosen].scores.mean().to_dict(),

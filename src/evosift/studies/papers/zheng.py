@@ -1,5 +1,6 @@
 """Zheng's procedure: a baseline, joint evolution, a consensus, and the best of ten retrainings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -50,6 +51,13 @@ def bounded_encoding(data: Dataset, is_his: bool) -> Encoding:
     return Encoding.linear(origin, spread, fill)
 
 
+class _FoldAtOnce(NetEvaluator):
+    """His networks train in about a millisecond, so a task for each would cost as much again."""
+
+    def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
+        return [list(range(len(candidates)))] if candidates else []
+
+
 @dataclass(frozen=True, eq=False)
 class TenFolds:
     """Section 3.3: a network for each fold, of which the best is kept."""
@@ -75,7 +83,7 @@ class ZhengStudy:
             scaled = replace(scaled, truth=data.truth / bound)
         self._train, self._test = map(scaled.take, bench.split_groups(data, [TEST_SHARE], seed))
         folds = group_folds(self._train, FOLDS, np.random.default_rng([seed, 1]))
-        self.evaluator = NetEvaluator(self._train, encoding, folds, seed, standardise_target=False)
+        self.evaluator = _FoldAtOnce(self._train, encoding, folds, seed, standardise_target=False)
         self._seed, self._generations = seed, generations
         self._stages = bench.Stages(listener, {"Evolving": 20, "Retraining": 1})
 
