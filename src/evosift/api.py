@@ -1,26 +1,36 @@
 """The public functions: run a study, save it, and open it again."""
 
-import shutil
 import time
+from contextlib import ExitStack
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from evosift.cluster import workers_for
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators.inputs import as_frame, seed_from
 from evosift.results.disk import read_result, write_parts, write_summary
-from evosift.results.folder import WORK, claim
+from evosift.results.folder import WORK, claim, drafting, is_finished, tidy_finished
 from evosift.results.result import ResultData
 from evosift.studies.default import DefaultStudy
 from evosift.studies.listener import Listener
-from evosift.studies.preparation import prepare
-from evosift.studies.resuming import open_journals
+from evosift.studies.preparation import Prepared, prepare
+from evosift.studies.resuming import check_same_study, fingerprint, open_journals
 from evosift.studies.settings import StudySettings
+from evosift.studies.settings_file import settings_toml
+from evosift.tables.limits import check_memory_for_study
+from evosift.tables.memory import release_memory
 from evosift.tables.options import ReadOptions
 from evosift.tables.read import read_table
 from evosift.workers import Workers
+
+_CUT_SHORT = (
+    "The time ran out before {:,} of the searches had reached {:,} candidates. The score is still "
+    "honest, but repeating the study with that many candidates will give a slightly different one."
+)
 
 
 class Result(ResultData):
@@ -28,15 +38,17 @@ class Result(ResultData):
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the report, the tables and the model to a new or empty folder."""
-        with claim(Path(folder)):
-            self._write(Path(folder))
+        folder = Path(folder).expanduser()
+        with claim(folder):
+            self._write(folder)
 
     def _write(self, folder: Path) -> None:
         from evosift.report.study import write_report  # Matplotlib is slow to load
 
-        write_parts(self, folder)
-        write_report(self, folder)
-        write_summary(self, folder)
+        with drafting(folder) as drafts:
+            write_parts(self, drafts)
+            write_report(self, drafts)
+            write_summary(self, drafts)
 
     def predict(self, frame: Any, per: str | None = None) -> pd.DataFrame:
         return super().predict(as_frame(frame)[0], per)
@@ -49,7 +61,7 @@ class Result(ResultData):
 
 def load(folder: str | PathLike[str]) -> Result:
     """Open the folder of a finished run. Nothing in it is executed."""
-    return Result(**vars(read_result(Path(folder))))
+    return Result(**vars(read_result(Path(folder).expanduser())))
 
 
 def study(
@@ -60,6 +72,7 @@ def study(
     out: str | PathLike[str] | None = None,
     resume: bool = False,
     n_jobs: int | None = -1,
+    client: Any = None,
     random_state: Any = 0,
     read_options: ReadOptions | None = None,
     listener: Listener | None = None,
@@ -89,36 +102,84 @@ def study(
     map_subject : also draw the scalp map of this one group.
     out : a folder to save the result in. An interrupted study goes on there with ``resume=True``.
     n_jobs : threads. They change the time and nothing else.
+    client : a Dask client, or a scheduler's address, to train on. It too changes only the time.
     random_state : the seed.
     """
-    started, listener = time.monotonic(), listener or Listener()
+    listener = listener or Listener()
+    started = listener.started or time.monotonic()
     for name in options:
         check_choice("option", name, StudySettings.__dataclass_fields__)
     if resume and out is None:
         raise EvosiftError("Resuming needs the folder of the interrupted run. Name it with out=.")
     settings = StudySettings(target, random_state=seed_from(random_state), **options)
-    frame, notes = _read(table, settings, read_options)
-    held_out = None if test is None else _read(test, settings, read_options)[0]
-    prepared = prepare(frame, settings, held_out)
-    prepared.notes[:0] = notes
-    del frame, held_out
-    planned = DefaultStudy(prepared, settings, listener)
-    if out is None:
-        return Result(**vars(planned.run(Workers(n_jobs), None, time.monotonic() - started)))
-    folder, workers = Path(out), Workers(n_jobs)
-    with claim(folder, resume=resume):
-        open_journals(folder / WORK, planned.data, planned.outer, settings)
-        result = Result(**vars(planned.run(workers, folder / WORK, time.monotonic() - started)))
-        listener.progress(1.0, "Writing the report")
-        result._write(folder)
-        shutil.rmtree(folder / WORK)
+    request = _Request(table, test, read_options or ReadOptions(), settings, listener, started)
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None and resume and is_finished(folder):
+        return request.reopen(folder)
+    with ExitStack() as stack:
+        if folder is not None:
+            stack.enter_context(claim(folder, resume=resume))
+        workers = stack.enter_context(workers_for(client, n_jobs))
+        result = request.run(workers, folder and folder / WORK)
+        if folder is not None:
+            listener.progress(1.0, "Writing the report")
+            result._write(folder)
     return result
 
 
+@dataclass(frozen=True)
+class _Request:
+    """A call of ``study``, before its tables are read."""
+
+    table: Any
+    test: Any
+    reading: ReadOptions
+    settings: StudySettings
+    listener: Listener
+    started: float
+
+    def run(self, workers: Workers, work: Path | None) -> Result:
+        prepared = self._prepare()
+        check_memory_for_study(prepared.data.schema, len(prepared.data))
+        planned = DefaultStudy(prepared, self.settings, self.listener)
+        identity = fingerprint(prepared, self.settings)
+        if work is not None:
+            open_journals(work, identity)
+        if workers.is_remote:
+            self.listener.note("Training on the cluster, as soon as it has a worker.")
+        found = planned.run(workers, work, time.monotonic() - self.started)
+        found.summary["fingerprint"] = identity
+        search = found.summary["search"]
+        if cut := search["searches_cut_short"] * (self.settings.max_time is not None):
+            found.summary["warnings"].append(_CUT_SHORT.format(cut, search["candidates"]))
+            self.listener.warn(found.summary["warnings"][-1])
+        sources = {"table": self.table, "test": self.test}
+        text = settings_toml(self.settings, sources, self.reading, search["candidates"])
+        return Result(**vars(found) | {"settings_toml": text})
+
+    def reopen(self, folder: Path) -> Result:
+        result = load(folder)
+        check_same_study(folder, result.summary, fingerprint(self._prepare(), self.settings))
+        tidy_finished(folder)
+        self.listener.note(f"The run in {folder} had already finished.")
+        for text in result.summary["warnings"]:
+            self.listener.warn(text)
+        return result
+
+    def _prepare(self) -> Prepared:
+        frame, notes = _read(self.table, self.settings, self.reading)
+        held_out = None if self.test is None else _read(self.test, self.settings, self.reading)[0]
+        prepared = prepare(frame, self.settings, held_out)
+        prepared.notes[:0] = notes
+        del frame, held_out
+        release_memory(prepared.data.values.nbytes)
+        return prepared
+
+
 def _read(
-    table: Any, settings: StudySettings, options: ReadOptions | None
+    table: Any, settings: StudySettings, options: ReadOptions
 ) -> tuple[pd.DataFrame, list[str]]:
     if not isinstance(table, str | PathLike):
         return as_frame(table)[0], []
-    found = read_table(Path(table), options or ReadOptions(), text_columns=settings.label_columns)
+    found = read_table(Path(table), options, text_columns=settings.label_columns)
     return found.frame, found.notes

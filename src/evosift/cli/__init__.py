@@ -2,14 +2,24 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from evosift.cli import demo, eeg, predict, reproduce, run
 from evosift.errors import EvosiftError
 
+_EXAMPLES = """\b
+Examples:
+  evosift demo
+  evosift run marks.csv --target final --out marks
+  evosift predict marks new_students.csv --out predictions.csv
+"""
+
 app = typer.Typer(
     help="Can the outcome be predicted for someone new, from which inputs, and can you believe it?",
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -18,6 +28,24 @@ app = typer.Typer(
 for command in (demo.demo, run.run, predict.predict, reproduce.reproduce):
     app.command()(command)
 app.add_typer(eeg.app, name="eeg")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"evosift {version('evosift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
 
 
 def _spread_baseline(arguments: list[str]) -> list[str]:
@@ -37,4 +65,7 @@ def main() -> None:
         app(_spread_baseline(sys.argv[1:]))
     except (EvosiftError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except MemoryError:
+        typer.echo("Error: Memory ran out. Allow more, or use fewer rows or columns.", err=True)
         sys.exit(1)

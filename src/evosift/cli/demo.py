@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evosift.cli.run import Candidates, Jobs, Out, Seed, new_folder, study_and_answer
+from evosift.cli.run import Candidates, Jobs, Out, Resume, Seed, new_folder, study_and_answer
 from evosift.errors import check_choice
 
 
@@ -16,11 +16,18 @@ def demo(
     seed: Seed = 0,
     jobs: Jobs = -1,
     candidates: Candidates = None,
+    resume: Resume = False,
 ) -> None:
-    """Run a whole study on real diabetes data or, with `eeg`, on simulated recordings."""
+    """Run a whole study on real diabetes data or, with `eeg`, on simulated recordings.
+
+    \b
+    Examples:
+      evosift demo
+      evosift demo eeg --out eeg-demo
+    """
     check_choice("demo", kind, ["table", "eeg"])
-    out = out or new_folder("evosift-demo" if kind == "table" else "evosift-demo-eeg")
-    options = {"random_state": seed, "n_jobs": jobs, "n_candidates": candidates}
+    out = out or new_folder("evosift-demo" if kind == "table" else "evosift-demo-eeg", resume)
+    options = {"random_state": seed, "n_jobs": jobs, "n_candidates": candidates, "resume": resume}
     (_table_demo if kind == "table" else _eeg_demo)(out, options)
 
 
@@ -28,7 +35,8 @@ def _eeg_demo(out: Path, options: dict[str, Any]) -> None:
     from evosift import eeg
     from evosift.results.folder import check_free
 
-    check_free(out)
+    if not options["resume"]:
+        check_free(out)
     with TemporaryDirectory() as folder:
         study = eeg.simulate_study(folder, options["random_state"])
         typer.echo(

@@ -1,5 +1,6 @@
 """``evosift run``: from a table to a score, selected inputs, a report and a model."""
 
+import shlex
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from evosift.cli import reading
+from evosift.cli.config import nested_settings, read_config
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -20,11 +22,22 @@ Out = Annotated[Path | None, _option("--out", "DIR", "A new folder for the resul
 Seed = Annotated[int, _option("--seed", "N", "The same seed gives the same result.")]
 Jobs = Annotated[int, _option("--jobs", "N", "Threads to use. By default, every core.")]
 Candidates = Annotated[Number, _option("--candidates", "N", "Candidates for each search.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Finish the run in --out.")]
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE.toml",
+        help="Take TABLE and options from a file. Those given here win.",
+        callback=read_config,
+        is_eager=True,
+    ),
+]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print only warnings and the answer.")]
 
 
 def run(
-    table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet or Excel.")],
+    ctx: typer.Context,
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet or Excel.")],
     target: Annotated[str, _option("--target", "COL", "The column to predict.")],
     group: Annotated[
         Column, _option("--group", "COL", "Whose each row is. Held out whole.")
@@ -34,7 +47,11 @@ def run(
     out: Out = None,
     random_state: Seed = 0,
     n_jobs: Jobs = -1,
-    resume: Annotated[bool, typer.Option("--resume", help="Finish the run in --out.")] = False,
+    resume: Resume = False,
+    config: Config = None,
+    client: Annotated[
+        str | None, _option("--scheduler", "ADDRESS", "Train on this Dask cluster.")
+    ] = None,
     task: Annotated[str | None, _option("--task", "KIND", "classification or regression.")] = None,
     positive: Annotated[str | None, _option("--positive", "LABEL", "The positive class.")] = None,
     group_pattern: Annotated[
@@ -61,6 +78,9 @@ def run(
     strategy: Annotated[
         str, _option("--strategy", "NAME", "How to search. By default, guided.")
     ] = "guided",
+    fitness: Annotated[
+        str | None, _option("--fitness", "TERMS", "What to maximise, as in auc=1,size=-0.3.")
+    ] = None,
     n_candidates: Candidates = None,
     max_time: Annotated[
         float | None, _option("--time", "SECONDS", "Time for the whole run.")
@@ -72,6 +92,9 @@ def run(
     feature_groups: Annotated[
         Columns, _option("--tie", "PATTERN", "Keep or drop these inputs together, such as 'C3_*'.")
     ] = None,
+    rank_inputs: Annotated[
+        bool, typer.Option(help="Rank and test the inputs. Without, it is quicker.")
+    ] = True,
     ebm: Annotated[
         bool, typer.Option("--ebm", help="Also rank by an Explainable Boosting Machine.")
     ] = False,
@@ -92,8 +115,12 @@ def run(
     Examples:
       evosift run marks.csv --target final --out marks
       evosift run eeg.parquet --target diagnosis --group subject --baseline age sex
+      evosift run --config marks/settings.toml --seed 1 --out marks-again
     """
-    options = dict(locals())
+    options = {name: value for name, value in locals().items() if name not in ("ctx", "config")}
+    options |= {
+        name: value for name, value in nested_settings(ctx).items() if not options.get(name)
+    }
     options["read_options"] = reading.read_options(options)
     options["out"] = out or new_folder(f"evosift-{table.name.split('.')[0]}", resume)
     study_and_answer(**options)
@@ -110,10 +137,12 @@ def new_folder(name: str, resume: bool = False) -> Path:
 
 def study_and_answer(table: Any, out: Path, quiet: bool = False, **options: Any) -> None:
     """Run a study with progress, and print its answer."""
-    from evosift.api import study
     from evosift.cli.progress import Terminal
 
-    with Terminal(quiet) as terminal:
+    advice = f"To go on, repeat the command with --out {shlex.quote(str(out))} --resume"
+    with Terminal(quiet, advice) as terminal:
+        from evosift.api import study
+
         result = study(table, out=out, listener=terminal, **options)
         terminal.note("")
     typer.echo(f"{result!r}\nReport: {out / 'report.html'}")

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from evosift import metrics
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
-from evosift.tables.splits import inner_folds
+from evosift.tables.splits import Fold, inner_folds
 from evosift.workers import checkpoint
 
 MAX_ROWS = 20_000
@@ -23,11 +23,20 @@ _PENALTIES = 10.0 ** np.arange(5, -1.1, -1)
 _threads = ThreadpoolController()
 
 
+def bytes_needed(data: Dataset) -> float:
+    """Estimate the memory that one fold's baselines take."""
+    return 30.0 * data.values.shape[1] * (min(len(data), MAX_ROWS) + len(data) / 10)
+
+
+def fold_baselines(data: Dataset, fold: Fold, seed: int) -> dict[str, np.ndarray]:
+    """Return the baselines' predictions for a fold, without a copy of all its training rows."""
+    sample = np.sort(np.random.default_rng(seed).permutation(fold.train)[:MAX_ROWS])
+    return baseline_predictions(data.take(sample), data.values[fold.test], seed)
+
+
 def baseline_predictions(train: Dataset, values: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """Fit a linear model and gradient boosting to ``train``, and predict for ``values``."""
     rng = np.random.default_rng(seed)
-    if len(train) > MAX_ROWS:
-        train = train.take(np.sort(rng.permutation(len(train))[:MAX_ROWS]))
     fitted = Encoding.fit(train.values, train.schema.is_category)
     encoding = Encoding(fitted.columns[fitted.view("even")])
     table, new = encoding.transform(train.values), encoding.transform(values)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -13,11 +13,13 @@ from evosift.search.evolution import Evolution
 from evosift.search.journal import Journal
 from evosift.search.plan import Plan
 from evosift.tables.dataset import Dataset
-from evosift.workers import Workers
+from evosift.tables.memory import free_memory, release_memory
+from evosift.workers import Workers, checkpoint
 
 Found = TypeVar("Found")
 
-_CELLS_AT_ONCE = 2**24  # searches on larger tables take turns, since each copies its rows
+_BYTES_AT_ONCE = 250e6  # jobs on larger tables take turns, since each copies its rows
+_BYTES_FOR_A_CELL, _BYTES_FOR_AN_INPUT = 14, 8000  # the copy and its encoding; the trials
 _SHARE_OF_SEARCHING = 0.8  # of a search's work: the rest comes after its last candidate
 
 
@@ -30,6 +32,12 @@ class Assignment:
     rows: np.ndarray
     plan: Plan
     seed: int
+    journal: Journal | None = field(default=None, repr=False)
+    """Trials to start from, in place of those on disk."""
+
+
+Then = Callable[[int, Dataset, Evolution], Found]
+"""What to make of a search, given its position, its training rows and its evolution."""
 
 
 class Searches:
@@ -42,46 +50,80 @@ class Searches:
         on_progress: Callable[[float], None],
         journals: Path | None = None,
     ) -> None:
-        self.workers = workers
+        self.workers, self.expected, self.journals = workers, expected, journals
         self.candidates: dict[str, int] = {}
-        self.networks_trained = 0
-        self._expected, self._on_progress, self._journals = expected, on_progress, journals
+        self._on_progress = on_progress
+        self._trained: dict[str, int] = {}
         self._shares: dict[str, float] = {}
         self._lock = threading.Lock()
         # Drivers only decide and wait. While one decides, the workers train for the others.
-        self._drivers = Workers(workers.count + (workers.count > 1))
+        self._drivers = Workers(workers.callers)
+        self._passes = Workers(workers.callers // 2 or 1)
+        self._memory = _Allowance(
+            max(_BYTES_AT_ONCE, free_memory() / 3) if workers.is_remote else _BYTES_AT_ONCE
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        self.workers.__exit__(*exception)  # first, so that no driver goes on waiting for them
-        self._drivers.__exit__(*exception)
+        pools = self.workers, self._drivers, self._passes
+        for pool in pools:  # all at once, so that none goes on waiting for another
+            pool.cancel()
+        for pool in pools:
+            pool.__exit__(*exception)
+
+    @property
+    def networks_trained(self) -> int:
+        """The number of networks that the finished searches rest on."""
+        return sum(self._trained.values())
+
+    def journal(self, name: str) -> Journal:
+        """Open the journal of a search."""
+        return Journal(self.journals and self.journals / f"{name}.log")
 
     def run(
-        self,
-        assignments: Sequence[Assignment],
-        then: Callable[[int, Dataset, Evolution], Found],
-        deadline: float | None = None,
+        self, assignments: Sequence[Assignment], then: Then[Found], deadline: float | None = None
     ) -> list[Found]:
         """Search, and return ``then(position, training rows, evolution)`` for each assignment."""
-        room = threading.Semaphore(max(1, _CELLS_AT_ONCE // assignments[0].data.values.size))
 
-        def drive(position: int, assignment: Assignment) -> Found:
-            with room:
-                train = assignment.data.take(assignment.rows)
-                evolution = self._search(assignment, train, deadline)
-                found = then(position, train, evolution)
-            with self._lock:
-                self.candidates[assignment.name] = len(evolution.search.outcomes)
-                self.networks_trained += evolution.n_trained
+        def drive(position: int) -> Found:
+            assignment = assignments[position]
+            data, rows = assignment.data, assignment.rows
+            train = data if len(rows) == len(data) else data.take(rows)
+            evolution = self._search(assignment, train, deadline)
+            found = then(position, train, evolution)
+            self.candidates[assignment.name] = len(evolution.search.outcomes)
+            self._trained[assignment.name] = evolution.n_trained
             self._report(assignment.name, 1.0)
             return found
 
-        return self._drivers.map(drive, range(len(assignments)), assignments)
+        rows, inputs = assignments[0].data.values.shape
+        size = inputs * (rows * _BYTES_FOR_A_CELL + _BYTES_FOR_AN_INPUT)
+        return self.side_by_side(drive, range(len(assignments)), size)
+
+    def side_by_side(
+        self, job: Callable[[Any], Found], items: Sequence[Any], bytes_each: float
+    ) -> list[Found]:
+        """Map a job that waits for the workers, as many at once as they and memory allow."""
+
+        def in_turn(item: Any) -> Found:
+            self._memory.take(bytes_each)
+            try:
+                checkpoint()
+                return job(item)
+            finally:
+                release_memory(bytes_each)
+                self._memory.give_back(bytes_each)
+
+        return self._drivers.map(in_turn, items)
+
+    def passes(self, job: Callable[[Any], Found], items: Sequence[Any]) -> list[Found]:
+        """Map a job that calls ``run``. One pass over the folds would not fill a large cluster."""
+        return self._passes.map(job, items)
 
     def _search(self, assignment: Assignment, train: Dataset, deadline: float | None) -> Evolution:
-        journal = Journal(self._journals and self._journals / f"{assignment.name}.log")
+        journal = assignment.journal or self.journal(assignment.name)
         evolution = Evolution(
             train, assignment.plan, assignment.seed, self.workers, journal=journal
         )
@@ -95,5 +137,22 @@ class Searches:
 
     def _report(self, name: str, share: float) -> None:
         with self._lock:
-            self._shares[name] = share
-            self._on_progress(sum(self._shares.values()) / self._expected)
+            self._shares[name] = max(share, self._shares.get(name, 0))
+            self._on_progress(sum(self._shares.values()) / self.expected)
+
+
+class _Allowance:
+    """Bytes that jobs borrow. A job that needs more than there are runs alone."""
+
+    def __init__(self, total: float) -> None:
+        self._total, self._lent, self._changed = total, list[float](), threading.Condition()
+
+    def take(self, size: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._lent or sum(self._lent) + size <= self._total)
+            self._lent.append(size)
+
+    def give_back(self, size: float) -> None:
+        with self._changed:
+            self._lent.remove(size)
+            self._changed.notify_all()

@@ -19,7 +19,7 @@ from evosift.results.result import ResultData
 from evosift.tables.write import unguard_formula, write_table
 
 FORMAT_VERSION = 1
-SUMMARY_FILE = "results.json"
+SUMMARY_FILE, SETTINGS_FILE = "results.json", "settings.toml"
 
 
 def plain(value: Any) -> Any:
@@ -44,6 +44,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def write_parts(result: ResultData, folder: Path) -> None:
     """Write everything but the summary."""
+    (folder / SETTINGS_FILE).write_text(result.settings_toml, "utf-8", errors="replace")
     for name, table in result.tables.items():
         write_table(table, folder / "tables" / f"{name}.csv", overwrite=True)
     write_model(result.predictor.model, folder / "model", asdict(result.predictor.usage))
@@ -72,7 +73,9 @@ def read_result(folder: Path) -> ResultData:
         }
         numbers = range(1, files["folds"] + 1)
         fold_models = [read_model(folder / "folds" / str(number))[0] for number in numbers]
-    return ResultData(summary, tables, read_predictor(folder), fold_models)
+        settings = folder / SETTINGS_FILE
+        text = settings.read_text("utf-8") if settings.is_file() else ""
+    return ResultData(summary, tables, read_predictor(folder), fold_models, text)
 
 
 def read_predictor(folder: Path) -> Predictor:

@@ -18,6 +18,8 @@ class ResultData:
     predictor: Predictor
     fold_models: list[Model] = field(default_factory=list)
     """The model of each outer fold, which made that fold's held-out predictions."""
+    settings_toml: str = ""
+    """The text of the settings file that repeats the study."""
 
     @property
     def score(self) -> dict[str, Any]:

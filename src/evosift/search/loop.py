@@ -56,6 +56,8 @@ class Search:
         self._workers, self._journal = workers, journal or Journal()
         self._used: set[str] = set()
         self._seconds_each = 0.0
+        self.seconds = 0.0
+        """The time spent on generations."""
 
     @property
     def n_trained(self) -> int:
@@ -79,7 +81,9 @@ class Search:
         while len(self.outcomes) < limit and (candidates := self.strategy.ask()):
             asked = len(candidates)
             candidates = candidates[: int(min(asked, limit - len(self.outcomes)))]
+            started = time.monotonic()
             outcomes = self._run_generation(candidates, generation, budget.deadline)
+            self.seconds += time.monotonic() - started
             self.outcomes += outcomes
             if len(outcomes) == asked:
                 self.strategy.tell(outcomes)

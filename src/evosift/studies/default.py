@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evosift.evidence.baselines import baseline_predictions, ignore_slow_convergence
+from evosift.evidence.baselines import bytes_needed, fold_baselines, ignore_slow_convergence
 from evosift.evidence.nested import Assignment, Searches
 from evosift.evidence.scores import Score, difference
 from evosift.evidence.shuffling import p_value, shuffle_outcomes
@@ -22,12 +22,13 @@ from evosift.studies import recording
 from evosift.studies.levels import Scoring
 from evosift.studies.listener import Listener
 from evosift.studies.outer_folds import outer_folds
+from evosift.studies.pacing import run_within
 from evosift.studies.preparation import Prepared
 from evosift.studies.settings import StudySettings
 from evosift.tables.dataset import Dataset
+from evosift.tables.splits import Fold
 from evosift.workers import Workers
 
-_TIME_FOR_SEARCHING, _TIME_TO_GIVE_UP = 0.55, 0.85  # as shares of the time allowed
 _FEWEST_DECISIVE_PERMUTATIONS = 19
 
 
@@ -69,8 +70,9 @@ class DefaultStudy:
             Searches(workers, n_searches, self._progress, journals) as self._searches,
         ):
             ignore_slow_convergence()
+            self._baselines = self._fit_baselines()
             self._progress(0.0)
-            final, fits = self._search_all(started, n_searches)
+            final, fits = self._search_all(started)
             predictions = {
                 name: [f.predictions[name] for f in fits] for name in fits[0].predictions
             }
@@ -95,7 +97,7 @@ class DefaultStudy:
             np.random.SeedSequence([self.settings.random_state, number]).generate_state(1)[0]
         )
 
-    def _search_all(self, started: float, n_searches: int) -> tuple[Fit, list[Fit]]:
+    def _search_all(self, started: float) -> tuple[Fit, list[Fit]]:
         """Return the saved model's fit and the outer folds'. With a held-out set they are one."""
         assignments = self._assignments("fold", self.scoring, self.plan)
         if self.outer.is_cross_validation:
@@ -111,15 +113,20 @@ class DefaultStudy:
         if (allowed := self.settings.max_time) is None:
             fits = self._searches.run(assignments, finish)
             return fits[0], fits[first_fold:]
-        # The first search finds how many candidates fit in its share of the time, and the others
-        # take as many. So that number alone repeats the run.
-        now, self._deadline = time.monotonic(), started + _TIME_TO_GIVE_UP * allowed
-        share = _TIME_FOR_SEARCHING * (started + allowed - now) / n_searches
-        fits = self._searches.run(assignments[:1], finish, now + share)
-        self.plan = replace(self.plan, n_candidates=len(fits[0].outcomes))
-        if rest := [replace(each, plan=self.plan) for each in assignments[1:]]:
-            fits += self._searches.run(rest, lambda at, *a: finish(at + 1, *a), self._deadline)
-        return fits[0], fits[first_fold:]
+        paced = run_within(self._searches, assignments, finish, started + allowed)
+        self.plan = replace(self.plan, n_candidates=paced.n_candidates)
+        self._deadline = paced.deadline
+        return paced.found[0], paced.found[first_fold:]
+
+    def _fit_baselines(self) -> list[dict[str, np.ndarray]]:
+        """Return each outer fold's. They come first, so that a time limit knows what they took."""
+
+        def fit(fold: Fold) -> dict[str, np.ndarray]:
+            return workers.spread(fold_baselines, self.data, [fold], [self._seed(0)])[0]
+
+        workers = self._searches.workers
+        self.listener.progress(0.0, "Fitting the baselines")
+        return self._searches.side_by_side(fit, self.outer.folds, bytes_needed(self.data))
 
     def _finish(self, fold: int, train: Dataset, evolution: Evolution, is_final: bool) -> Fit:
         """Train a search's winners and, for an outer fold (from 0), predict its held-out rows."""
@@ -132,8 +139,7 @@ class DefaultStudy:
                 "evosift": model.predict(values),
                 "all_inputs": full_model.predict(values),
             }
-            workers = self._searches.workers
-            predictions |= workers.map(baseline_predictions, [train], [values], [self._seed(0)])[0]
+            predictions |= self._baselines[fold]
         best_params = dict(evolution.committee.members[0].candidate.settings)
         return Fit(model, best_params, evolution.search.outcomes if is_final else [], predictions)
 
@@ -169,14 +175,16 @@ class DefaultStudy:
         if not self.settings.permutations:
             return None
         subjects = None if self.prepared.subjects is None else self.data.groups
-        scores = []
-        for number in range(1, self.settings.permutations + 1):
+
+        def shuffled_score(number: int) -> float:
             rng = np.random.default_rng([self.settings.random_state, 2, number])
             data = shuffle_outcomes(self.data, subjects, self.prepared.units, rng)
             kept = self.outer.kind != "groups"
             outer = self.outer if kept else outer_folds(self.prepared, data, self.settings)
             scoring = Scoring(self.prepared, data, outer)
-            scores.append(self._nested_score(f"shuffle-{number}", scoring, self.plan).value)
+            return self._nested_score(f"shuffle-{number}", scoring, self.plan).value
+
+        scores = self._searches.passes(shuffled_score, range(1, self.settings.permutations + 1))
         p = p_value(headline.value, scores)
         decisive = len(scores) >= _FEWEST_DECISIVE_PERMUTATIONS
         if decisive:

@@ -8,6 +8,9 @@ from evosift.errors import EvosiftWarning
 class Listener:
     """Hears a study's messages, from any thread. This one only raises its warnings."""
 
+    started: float | None = None
+    """When the user began to wait, by ``time.monotonic``, if that was before the study's call."""
+
     def note(self, text: str) -> None:
         """Something was inferred or decided."""
 

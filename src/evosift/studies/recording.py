@@ -2,7 +2,6 @@
 
 import platform
 from dataclasses import fields
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,11 +23,10 @@ from evosift.studies.levels import Scoring
 from evosift.studies.outer_folds import OuterFolds
 from evosift.studies.preparation import Prepared
 from evosift.tables.encoding import KINDS
+from evosift.versions import library_versions
 
 if TYPE_CHECKING:
     from evosift.studies.default import DefaultStudy, Fit
-
-_LIBRARIES = ("evosift", "numpy", "scipy", "numba", "scikit-learn", "pandas")
 
 
 def design_notes(prepared: Prepared, outer: OuterFolds) -> list[str]:
@@ -104,7 +102,7 @@ def result(
         "notes": study.notes,
         "warnings": prepared.warnings,
         "settings": settings,
-        "versions": {"python": platform.python_version(), **{n: version(n) for n in _LIBRARIES}},
+        "versions": {"python": platform.python_version(), **library_versions()},
         "seconds": round(seconds, 1),
     }
     masks = pd.DataFrame({f"fold_{n}": fit.model.support for n, fit in enumerate(fits, 1)})

@@ -2,39 +2,85 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import fields
-from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evosift.errors import EvosiftError, listing
 from evosift.results.disk import plain, write_json
-from evosift.studies.outer_folds import OuterFolds
+from evosift.results.folder import STUDY_FILE
+from evosift.studies.preparation import Prepared
 from evosift.studies.settings import StudySettings
-from evosift.tables.dataset import Dataset
+from evosift.studies.settings_file import option_name
+from evosift.versions import library_versions
+
+Fingerprint = dict[str, str]
+"""A digest of each thing that decides a result, under the name that a message gives it."""
 
 
-def open_journals(folder: Path, data: Dataset, outer: OuterFolds, settings: StudySettings) -> None:
-    """Start a folder of journals, or check that the one that is there belongs to this study."""
-    digest = hashlib.sha256(repr((data.schema, data.target)).encode())
-    for array in (
-        data.values,
-        data.truth,
-        data.groups,
-        data.weights,
-        *(f.test for f in outer.folds),
-    ):
+def fingerprint(prepared: Prepared, settings: StudySettings) -> Fingerprint:
+    """Identify a study by its rows as they were read, and by its settings."""
+    data = prepared.data
+    digest = hashlib.sha256(repr((data.schema, data.target, prepared.recipe)).encode())
+    labels = pd.util.hash_pandas_object(prepared.labels).to_numpy()
+    for array in (data.values, data.truth, data.groups, data.weights, labels, prepared.row_numbers):
         digest.update(np.ascontiguousarray(array).data)
-    study = plain({field.name: getattr(settings, field.name) for field in fields(settings)})
-    study |= {"the data": digest.hexdigest(), "evosift's version": version("evosift")}
-    path = folder / "study.json"
+    digest.update(str(np.sum(prepared.in_test_table)).encode())
+    chosen = {f"--{option_name(f.name)}": getattr(settings, f.name) for f in fields(settings)}
+    text = {name: _describe(value) for name, value in chosen.items()}
+    return {"the data": digest.hexdigest(), **text}
+
+
+def _describe(value: Any) -> str:
+    """Return text that is the same for the same setting in any process."""
+    if isinstance(value, Mapping):
+        return repr({name: _describe(item) for name, item in value.items()})
+    if hasattr(value, "dist"):  # a frozen SciPy distribution
+        return repr((value.dist.name, value.args, value.kwds))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return re.sub(r" at 0x\w+", "", str(plain(value)))
+
+
+def open_journals(work: Path, study: Fingerprint) -> None:
+    """Start a folder of journals, or check that the one that is there belongs to this study."""
+    study = study | {f"the version of {name}": v for name, v in library_versions().items()}
+    path = work / STUDY_FILE
     if not path.exists():
-        folder.mkdir(exist_ok=True)
+        for stray in work.glob("*.log"):
+            stray.unlink()
         write_json(path, study)
-    earlier = json.loads(path.read_text(encoding="utf-8"))
-    if changed := [name for name in study if study[name] != earlier.get(name)]:
+    try:
+        earlier = dict(json.loads(path.read_text(encoding="utf-8")))
+    except (ValueError, TypeError):
         raise EvosiftError(
-            f"The run in {folder.parent} cannot be resumed, because these have changed: "
-            f"{listing(changed)}. Repeat its command exactly, or choose another --out."
+            f"The run in {work.parent} cannot be resumed, because {path} is damaged. Delete the "
+            "folder, or choose another --out."
+        ) from None
+    if changes := _changes(earlier, study):
+        raise EvosiftError(
+            f"The run in {work.parent} cannot be resumed, because of changes to {changes}. "
+            "Repeat its command exactly, or choose another --out."
         )
+
+
+def check_same_study(folder: Path, summary: dict[str, Any], study: Fingerprint) -> None:
+    """Refuse to pass off a finished run as the answer to another study."""
+    if changes := _changes(summary.get("fingerprint", {}), study):
+        raise EvosiftError(
+            f"{folder} holds a finished run of another study, which differs in {changes}. "
+            "Choose another --out."
+        )
+
+
+def _changes(earlier: Fingerprint, now: Fingerprint) -> str:
+    return listing(
+        name if name == "the data" else f"{name} (it was {earlier.get(name)})"
+        for name in now
+        if now[name] != earlier.get(name)
+    )

@@ -1,11 +1,22 @@
 """How large a table may be."""
 
+from typing import TYPE_CHECKING
+
 from evosift.errors import EvosiftError
+from evosift.tables.encoding import MAX_LEVELS
+from evosift.tables.memory import free_memory
+
+if TYPE_CHECKING:
+    from evosift.tables.schema import Schema
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 200_000_000
 MAX_TEXT_BYTES = 5_000_000_000
+_WORKING_BYTES = 150e6
+_BYTES_FOR_A_CELL = 8  # the least that reading takes, and a search's copy of its rows
+_BYTES_FOR_AN_ENCODED_CELL = 4
+_CELLS_THAT_ALWAYS_FIT = 1_000_000
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -19,3 +30,22 @@ def check_size(n_rows: int, n_columns: int) -> None:
             raise EvosiftError(
                 f"The table has at least {count:,} {what}, and the limit is {limit:,}. {remedy}"
             )
+    if n_rows * n_columns > _CELLS_THAT_ALWAYS_FIT:
+        _check_memory(n_rows * n_columns * _BYTES_FOR_A_CELL, f"{n_rows:,} × {n_columns:,} cells")
+
+
+def check_memory_for_study(schema: "Schema", n_rows: int) -> None:
+    """Refuse rows that are in memory, but leave no room for one search on them."""
+    n_inputs = len(schema.inputs)
+    encoded = sum(min(max(len(each.levels), 1), MAX_LEVELS) for each in schema.inputs)
+    needed = n_rows * (n_inputs * _BYTES_FOR_A_CELL + encoded * _BYTES_FOR_AN_ENCODED_CELL)
+    levels = f" ({encoded:,} with their levels)" if encoded > 2 * n_inputs else ""
+    _check_memory(needed + _WORKING_BYTES, f"{n_rows:,} rows of {n_inputs:,} inputs{levels}")
+
+
+def _check_memory(needed: float, what: str) -> None:
+    if needed > (free := free_memory()):
+        raise EvosiftError(
+            f"{what} need at least {needed / 1e6:,.0f} MB more memory, and this process may take "
+            f"{free / 1e6:,.0f} MB more. Allow it more memory, or use fewer rows or columns."
+        )

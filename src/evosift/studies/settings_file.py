@@ -1,0 +1,74 @@
+"""The ``settings.toml`` that repeats a study. Its keys are the options of ``evosift run``."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from evosift.results.disk import plain
+from evosift.studies.settings import StudySettings
+from evosift.tables.options import ReadOptions
+
+_OPTION_NAMES = {
+    "random_state": "seed",
+    "n_candidates": "candidates",
+    "max_time": "time",
+    "always_keep": "keep",
+    "feature_groups": "tie",
+    "header": "header-row",
+}
+_HEADING = "# Repeat this study with: evosift run --config settings.toml --out NEW_FOLDER\n"
+
+
+def option_name(setting: str) -> str:
+    """Return the command's name for an argument of ``evosift.study``."""
+    return _OPTION_NAMES.get(setting, setting.replace("_", "-"))
+
+
+def settings_toml(
+    settings: StudySettings, sources: Mapping[str, Any], reading: ReadOptions, reached: int
+) -> str:
+    """Write out what was chosen. A time gives way to the number of candidates that it ``reached``.
+
+    ``sources`` holds the ``table`` and the ``test`` table, as paths or frames.
+    """
+    paths = {n: str(Path(s).expanduser().absolute()) for n, s in sources.items() if _is_path(s)}
+    chosen = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    if chosen.pop("max_time") is not None:
+        chosen["n_candidates"] = reached
+    if isinstance(settings.fitness, Mapping):
+        chosen["fitness"] = ",".join(f"{n}={weight}" for n, weight in settings.fitness.items())
+    given = {
+        option_name(name): value
+        for name, value in plain(paths | chosen | asdict(reading)).items()
+        if value not in (None, [], {})
+    }
+    remarks = [
+        f"# The {name} came from Python. Save it, and name its file here or in the command.\n"
+        for name, source in sources.items()
+        if source is not None and name not in paths
+    ]
+    if callable(settings.fitness) or not all(map(_is_listed, settings.space.values())):
+        remarks.append("# The fitness or the space has objects that only Python can give again.\n")
+    return "".join([_HEADING, *remarks, tomlkit.dumps(_without_gaps(given))])
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def _is_listed(values: Any) -> bool:
+    values = values if isinstance(values, list | tuple) else [values]
+    return all(isinstance(value, str | int | float) for value in values)
+
+
+def _without_gaps(value: Any) -> Any:
+    """TOML has no None."""
+    if isinstance(value, dict):
+        return {name: _without_gaps(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_gaps(item) for item in value]
+    return "None" if value is None else value
