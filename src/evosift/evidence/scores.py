@@ -112,7 +112,7 @@ def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
 
 def _r2(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
     truth, weights, n_groups = held_out.truth, held_out.weights, int(group.max()) + 1
-    widening = 1.75 + 25 / n_groups if cross_validated else 1.0
+    widening = 1.8 + 15 / n_groups if cross_validated else 1.0
     value = metrics.r2(truth, held_out.predicted, weights)
     if not value < 1:
         return Score("r2", value, (value, value), np.zeros(n_groups), widening)

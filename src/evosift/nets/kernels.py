@@ -19,6 +19,7 @@ class Net(NamedTuple):
     outer: np.ndarray
     hidden: np.ndarray
     logits: np.ndarray
+    offset: np.ndarray
     width: int
     outputs: int
     activation: int

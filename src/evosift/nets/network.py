@@ -47,8 +47,8 @@ class PaddedNet:
         inputs, width = len(columns), -(-units // LANES) * LANES
         n_inner = (inputs + SLACK) * width
         n_outer = outputs * width + -(-outputs // LANES) * LANES
-        self.weights, hidden, logits = carve(
-            n_inner + n_outer, (BLOCK + SLACK) * width, outputs * BLOCK
+        self.weights, hidden, logits, self.offset = carve(
+            n_inner + n_outer, (BLOCK + SLACK) * width, outputs * BLOCK, outputs
         )
         inner, outer = self.weights[:n_inner], self.weights[n_inner:]
         self.width = width
@@ -57,7 +57,7 @@ class PaddedNet:
         self.output_bias = outer[outputs * width :][:outputs]
         # A plain tuple, which Numba recognises much faster than a named one.
         self.layout = (
-            *(with_slack(columns)[:inputs], inner, outer, hidden, logits),
+            *(with_slack(columns)[:inputs], inner, outer, hidden, logits, self.offset),
             *(width, outputs, ACTIVATIONS.index(activation), OUTPUTS.index(output)),
         )
 

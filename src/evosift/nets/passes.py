@@ -54,7 +54,7 @@ def forward(net: Any, table: Any, rows: Any, first: int, count: int) -> None:
     for vector in range(count * width // LANES):
         store(hidden, vector * LANES, activate(load(hidden, vector * LANES), net.activation))
     for k in range(net.outputs):
-        bias = outer[net.outputs * width + k]
+        bias = outer[net.outputs * width + k] + net.offset[k]
         for row in range(count):
             sums = splat(0.0)
             for j in range(0, width, LANES):

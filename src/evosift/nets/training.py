@@ -25,7 +25,8 @@ class TrainingSet:
 
     ``targets`` and ``weights`` have an entry for every row of the table. Targets are values for a
     linear output, else class numbers. ``owners`` gives the input behind each column, ascending:
-    the columns of one input share a group-lasso penalty.
+    the columns of one input share a group-lasso penalty. ``offset`` is added to the outputs and
+    never learnt, so that weight decay pulls a network towards it and not towards zero.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class TrainingSet:
         rows: np.ndarray | None = None,
         weights: np.ndarray | None = None,
         owners: np.ndarray | None = None,
+        offset: np.ndarray | float = 0.0,
     ) -> None:
         self.table, self.output, self.n_outputs = as_table(table), output, n_outputs
         rows = np.arange(len(table)) if rows is None else np.asarray(rows, np.int64)
@@ -48,6 +50,7 @@ class TrainingSet:
         self.targets = np.asarray(targets[self.rows], np.float32)
         self.weights = (weights[self.rows] / weights[self.rows].mean()).astype(np.float32)
         self.owners = np.arange(table.shape[1]) if owners is None else owners
+        self.offset = offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,7 @@ class Training:
             columns, int(settings.hidden), data.n_outputs, settings.activation, data.output
         )
         self._initialise(job.weight_seed)
+        net.offset[:] = data.offset
         owners = data.owners[self._columns]
         self._bounds = np.flatnonzero(np.concatenate(([True], owners[1:] != owners[:-1], [True])))
         size = len(net.weights)
@@ -153,7 +157,7 @@ class Training:
             net.inner[:-1, :units].copy(),
             net.inner[-1, :units].copy(),
             net.outer[:, :units].T.copy(),
-            net.output_bias.copy(),
+            net.output_bias + net.offset,
             self._settings.activation,
             self._data.output,
         )

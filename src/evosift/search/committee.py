@@ -1,4 +1,9 @@
-"""From a search's outcomes to the networks of the final model, and their calibration."""
+"""From a search's outcomes to the networks of the final model, and their calibration.
+
+Picking the best of many candidates on few groups mostly picks luck. So the simpler choice stands
+until held-out groups show that another is better: near-linear networks before flexible ones, and
+all inputs before a selection.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,23 +19,22 @@ from evosift.search.net_evaluator import NetEvaluator
 from evosift.workers import Workers
 
 SEATS = 8
-_SHORTLIST = 16
+_SHORTLIST, _SIZES_TO_TRY = 16, 5
+_MOST_LOGITS = 20_000
 _SLOPES = 2.0 ** np.arange(-4, 1.1, 0.25)
-_TOLERANCE, _DOUBT = 0.02, 1.0
+_SLOPE_PRIOR = 3.0
+_ERRORS_TO_BEAT_LINEAR = 2.5
+# The share of its skill that a model may give up for fewer inputs. R² shows a loss in full, AUC less.
+_TOLERANCE = {"linear": 0.008, "logistic": 0.02, "softmax": 0.02}
 
 
 @dataclass(frozen=True, eq=False)
 class Committee:
-    """Candidates that vote, best first and with repeats, and their vote on the held-out rows."""
+    """Candidates that vote, leader first and with repeats, and their vote on the held-out rows."""
 
     members: list[Outcome]
     logits: np.ndarray
     slope: float
-
-    @property
-    def size(self) -> int:
-        """The number of inputs that any member uses."""
-        return int(np.any([member.candidate.mask for member in self.members], axis=0).sum())
 
 
 class Election:
@@ -38,73 +42,92 @@ class Election:
 
     def __init__(self, evaluator: NetEvaluator, size_cost: float) -> None:
         self._evaluator, self._size_cost = evaluator, size_cost
-        self.rows = np.concatenate([fold.test for fold in evaluator.folds])
-        self._truth, self._weights = evaluator.truth[self.rows], evaluator.weights[self.rows]
+        rows = np.concatenate([fold.test for fold in evaluator.folds])
+        room = _MOST_LOGITS // min(evaluator.n_outputs, 10)
+        self._sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:room])
+        self.rows = rows[self._sample]
+        self._truth = evaluator.truth[self.rows]
+        self._shares = evaluator.weights[self.rows] / evaluator.weights[self.rows].sum()
         self._groups = np.unique(evaluator.groups[self.rows], return_inverse=True)[1]
-        self._prior = self._chance_logits()
-
-    def _chance_logits(self) -> np.ndarray:
-        """Return the logits of a model that knows only the mean, or the classes' shares."""
-        evaluator = self._evaluator
-        if evaluator.output == "linear":
-            mean = metrics.mean(evaluator.truth, evaluator.weights)
-            return np.array([(mean - evaluator.centre) / evaluator.scale])
-        shares = metrics.class_shares(
-            evaluator.truth, max(2, evaluator.n_outputs), evaluator.weights
-        )
-        logits = np.log(np.maximum(shares, 1e-6))
-        return np.diff(logits) if evaluator.output == "logistic" else logits
-
-    def _held_out_logits(self, outcome: Outcome) -> np.ndarray:
-        folds = range(self._evaluator.n_folds)
-        return np.concatenate([np.asarray(outcome.trials[f].logits, np.float64) for f in folds])
+        self._n_groups = self._groups.max() + 1
+        if evaluator.output == "logistic":  # what can be learnt is set by the rarer class
+            self._n_groups = 2 * max(
+                1, min(len(set(self._groups[self._truth == k])) for k in (0, 1))
+            )
 
     def predictions(self, logits: np.ndarray, slope: float | np.ndarray) -> np.ndarray:
         """Return predictions from logits that are drawn towards chance, or away, by ``slope``."""
-        return self._evaluator.predictions(self._prior + slope * (logits - self._prior))
+        chance = self._evaluator.chance_logits
+        return self._evaluator.predictions(chance + slope * (logits - chance))
 
-    def _row_losses(self, logits: np.ndarray, slope: float | np.ndarray) -> np.ndarray:
+    def _row_losses(self, logits: np.ndarray, slope: float | np.ndarray = 1.0) -> np.ndarray:
+        """Return each row's part in the loss, as a share of the loss of chance."""
         losses = metrics.row_losses(self._truth, self.predictions(logits, slope))
-        return losses / self._evaluator.chance_loss
+        return losses * (self._shares / self._evaluator.chance_loss)
 
-    def _loss(self, logits: np.ndarray, slope: float = 1.0) -> float:
-        return metrics.mean(self._row_losses(logits, slope), self._weights)
+    def _logits(self, outcome: Outcome) -> np.ndarray:
+        trials = (outcome.trials[fold] for fold in range(self._evaluator.n_folds))
+        return np.concatenate([np.asarray(t.logits) for t in trials])[self._sample].astype(float)
 
-    def _calibrate(self, logits: np.ndarray) -> float:
-        """Find the slope with the least held-out loss. With few groups, stay nearer to 1."""
-        doubt = 0.5 * np.log(_SLOPES) ** 2 / (self._groups.max() + 1)
-        return float(_SLOPES[np.argmin([self._loss(logits, slope) for slope in _SLOPES] + doubt)])
-
-    def single(self, outcome: Outcome) -> Committee:
-        """Seat one candidate alone."""
-        logits = self._held_out_logits(outcome)
-        return Committee([outcome], logits, self._calibrate(logits))
+    def seat(self, members: Sequence[Outcome]) -> Committee:
+        """Calibrate a vote by the slope with the least held-out loss, kept near 1 if groups are few."""
+        logits = np.mean([self._logits(member) for member in members], axis=0)
+        losses = self._row_losses(logits, _SLOPES[:, None, None]).sum(axis=1)
+        doubt = _SLOPE_PRIOR * np.log(_SLOPES) ** 2 / self._n_groups
+        return Committee(list(members), logits, float(_SLOPES[np.argmin(losses + doubt)]))
 
     def elect(self, ranked: Sequence[Outcome], cap: int) -> Committee:
-        """Fill the seats one by one with whoever most improves the vote (Caruana et al. 2004)."""
-        shortlist = {outcome: self._held_out_logits(outcome) for outcome in ranked[:_SHORTLIST]}
-        members = [ranked[0]]
-        votes, union = shortlist[ranked[0]].copy(), ranked[0].candidate.mask
+        """Seat the first, then one by one whoever most improves the vote (Caruana et al. 2004)."""
+        shortlist = [outcome for outcome in ranked if outcome.size <= cap][:_SHORTLIST]
+        logits = np.array([self._logits(outcome) for outcome in shortlist])
+        masks = np.array([outcome.candidate.mask for outcome in shortlist])
+        seated = [0]
+        while len(seated) < SEATS:
+            sizes = (masks | masks[seated].any(axis=0)).sum(axis=1)
+            votes = (logits[seated].sum(axis=0) + logits) / (len(seated) + 1)
+            costs = self._row_losses(votes).sum(axis=1) + self._size_cost * np.log(sizes)
+            seated.append(int(np.argmin(np.where(sizes <= cap, costs, np.inf))))
+        return self.seat([shortlist[index] for index in seated])
 
-        def cost(outcome: Outcome) -> float:
-            size = np.count_nonzero(union | outcome.candidate.mask)
-            vote = (votes + shortlist[outcome]) / (len(members) + 1)
-            return self._loss(vote) + self._size_cost * np.log(size) if size <= cap else np.inf
+    def _excess(self, first: Committee, second: Committee) -> tuple[float, float]:
+        """Return how much more ``first`` loses than ``second``, and its standard error over groups."""
+        excess = self._row_losses(first.logits, first.slope)
+        excess -= self._row_losses(second.logits, second.slope)
+        by_group = np.bincount(self._groups, excess - excess.sum() * self._shares)
+        return excess.sum(), np.sqrt((by_group**2).sum())
 
-        while len(members) < SEATS:
-            members.append(min(shortlist, key=cost))
-            votes += shortlist[members[-1]]
-            union = union | members[-1].candidate.mask
-        return Committee(members, votes / SEATS, self._calibrate(votes / SEATS))
+    def steadied(self, elected: Committee, near_linear: Sequence[Outcome]) -> Committee:
+        """Give near-linear networks half the seats, unless the elected clearly beat them."""
+        if not near_linear:
+            return elected
+        excess, error = self._excess(elected, self.seat(near_linear))
+        if excess + _ERRORS_TO_BEAT_LINEAR * error < 0:
+            return elected
+        half = SEATS // 2
+        return self.seat([*elected.members[:half], *(list(near_linear) * half)[:half]])
 
-    def has_earned_its_place(self, small: Committee, full: Committee) -> bool:
-        """Is the smaller committee shown, over groups, to keep nearly all the full one's skill?"""
-        small_losses, full_losses = (self._row_losses(c.logits, c.slope) for c in (small, full))
-        weights = self._weights / self._weights.sum()
-        excess = ((small_losses - full_losses) * weights).sum()
-        by_group = np.bincount(self._groups, (small_losses - full_losses - excess) * weights)
-        skill = max(0.0, 1 - (full_losses * weights).sum())
-        return bool(excess + _DOUBT * np.sqrt((by_group**2).sum()) <= _TOLERANCE * skill)
+    def smallest(self, ranked: Sequence[Outcome], cap: int, full: Committee | None) -> Committee:
+        """Return the vote on the fewest inputs that is as good as the best.
+
+        It must also be shown to be as good as ``full``, which otherwise wins.
+        """
+        best = self.elect(ranked, cap)
+        rivals = [best] if full is None else [best, full]
+        skill = max(0, *(1 - self._row_losses(c.logits, c.slope).sum() for c in rivals))
+        tolerance = _TOLERANCE[self._evaluator.output] * skill
+
+        def is_good_enough(committee: Committee) -> bool:
+            if full is not None:
+                excess, error = self._excess(committee, full)
+                if excess + (1 + 30 / self._n_groups) * error > tolerance:
+                    return False
+            return self._excess(committee, best)[0] <= 0.4 * tolerance
+
+        sizes = np.unique([outcome.size for outcome in ranked[:_SHORTLIST]])
+        for size in np.unique(np.quantile(sizes, np.linspace(0, 1, _SIZES_TO_TRY), method="lower")):
+            if is_good_enough(committee := self.elect(ranked, size)):
+                return committee
+        return best if full is None or is_good_enough(best) else full
 
     def train(self, committee: Committee, workers: Workers) -> Ensemble:
         """Train every seat on all rows, each from its own random start."""
@@ -114,7 +137,8 @@ class Election:
         networks = tuple(network for network in trained if not network.diverged)
         if not networks:
             raise EvosiftError("The chosen networks diverged on all rows. Lower the learning rate.")
-        offset = evaluator.centre + evaluator.scale * (1 - committee.slope) * self._prior
+        towards_chance = (1 - committee.slope) * evaluator.chance_logits
+        offset = evaluator.centre + evaluator.scale * towards_chance
         return Ensemble(networks, evaluator.scale * committee.slope, offset)
 
 

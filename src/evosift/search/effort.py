@@ -14,7 +14,7 @@ _OPERATIONS_FOR_A_NETWORK = 1.5e9
 _OPERATIONS_FOR_A_SEARCH = 6e11
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 80
 _WIDTHS = (16, 32, 64)
-_FEWEST_STEPS, _FEWEST_EPOCHS = 150, 4
+_FEWEST_STEPS, _ENOUGH_STEPS, _FEWEST_EPOCHS = 150, 1000, 4
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,15 @@ class Effort:
         """Narrow and shorten a network until it is affordable. Fewer inputs buy more of both."""
         columns = round(n_inputs * self.columns_per_input.get(settings["encoding"], 1))
         hidden, epochs = settings["hidden"], settings["epochs"]
+        enough = self.epochs_for(min(_ENOUGH_STEPS, self.rows))  # past this, width gains more
 
         def affordable_epochs() -> int:
             return int(_OPERATIONS_FOR_A_NETWORK / operations(self.rows, columns, hidden))
 
         while (
-            "hidden" not in self.fixed and hidden > _WIDTHS[0] and affordable_epochs() < epochs / 2
+            "hidden" not in self.fixed
+            and hidden > _WIDTHS[0]
+            and affordable_epochs() < min(epochs, enough)
         ):
             hidden //= 2
         if "epochs" not in self.fixed:
@@ -77,7 +80,7 @@ class Effort:
         longest = max(self.epochs_for(min(4000, 6 * self.rows + 300)), 4 * _FEWEST_EPOCHS)
         return {
             "hidden": Choice(_WIDTHS),
-            "activation": Choice(("relu", "tanh")),
+            "activation": Choice(("relu", "tanh", "identity")),
             "encoding": Choice(tuple(self.columns_per_input)),
             "learning_rate": LogRange(1e-3, 5e-2),
             "weight_decay": LogRange(1e-5, 1.0),
@@ -97,15 +100,15 @@ class Effort:
         rows = [
             # activation, hidden, view, rate, decay / noise, lasso / noise, steps
             ("relu", 32, even, 0.02, 0.003, 0.3, 1200),
-            ("tanh", 16, even, 0.005, 1.0, 0.001, 200),
+            ("tanh", 16, even, 0.005, 2.5, 0.0, 250),
             ("relu", 32, views[0], 0.02, 0.003, 0.1, 1500),
+            ("identity", 16, even, 0.01, 0.3, 0.3, 300),
             ("relu", 16, even, 0.01, 0.01, 0.8, 600),
-            ("relu", 32, even, 0.003, 0.2, 0.001, 200),
-            ("tanh", 16, views[0], 0.01, 0.1, 0.3, 400),
+            ("relu", 32, even, 0.005, 0.5, 0.0, 200),
+            ("identity", 16, views[0], 0.01, 1.0, 0.0, 300),
             ("relu", 64, views[-1], 0.02, 0.01, 0.02, 4000),
             ("relu", 32, views[-1], 0.01, 0.03, 0.4, 600),
-            ("tanh", 16, even, 0.005, 0.2, 0.03, 200),
-            ("relu", 64, even, 0.01, 0.1, 0.01, 1000),
+            ("relu", 64, views[0], 0.02, 0.005, 0.0, 2000),
         ]
         return [
             {
@@ -119,3 +122,8 @@ class Effort:
             }
             for activation, hidden, view, rate, decay, lasso, steps in rows
         ]
+
+
+def is_near_linear(founder: Settings) -> bool:
+    """Is this one of the starts above that penalties keep close to a linear model?"""
+    return founder.get("activation") in ("identity", "tanh") and "encoding" in founder

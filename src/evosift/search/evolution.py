@@ -12,7 +12,7 @@ from evosift.nets.model import Model
 from evosift.nets.settings import NetSettings
 from evosift.search.committee import Committee, Election
 from evosift.search.contracts import Outcome
-from evosift.search.effort import Effort
+from evosift.search.effort import Effort, is_near_linear
 from evosift.search.fitness import SIZE_COST, net_fitness
 from evosift.search.genes import as_genes
 from evosift.search.journal import Journal
@@ -107,29 +107,37 @@ class Evolution:
 
     @cached_property
     def full_committee(self) -> Committee:
-        """The best vote of networks that read every input."""
+        """The best vote that selects nothing. Some members may read just one family of inputs."""
         space = self.search.space
-        full = [o for o in self.search.outcomes if o.is_complete and o.size == space.n_inputs]
+        complete = [outcome for outcome in self.search.outcomes if outcome.is_complete]
+        complete.sort(key=lambda outcome: -outcome.fitness)
+        full = [outcome for outcome in complete if outcome.size == space.n_inputs]
         if not full:
             settings = self._best_of_any_size().candidate.settings
             full = [self.search.outcome_of(space.decode(space.full_mask, settings))]
-        return self.election.elect(sorted(full, key=lambda o: -o.fitness), space.n_inputs)
+            if not full[0].is_complete:
+                return self.committee
+        families = {space.mask_around(family).tobytes() for family in space.families}
+        founders = [outcome for outcome in complete if outcome.generation == 0]
+        unselected = {*full, *(o for o in founders if o.candidate.mask.tobytes() in families)}
+        others = [outcome for outcome in complete if outcome in unselected]
+        elected = self.election.elect([full[0], *others], space.n_inputs)
+        near_linear = [o for o in founders if o in full and is_near_linear(o.candidate.settings)]
+        return self.election.steadied(elected, near_linear)
 
     @cached_property
     def committee(self) -> Committee:
         """The vote that the model takes."""
         space, ranked = self.search.space, self._ranked()
-        if (winner := self.search.strategy.choose(ranked)) is not None:
-            outcome = self.search.outcome_of(winner)
-            return self.election.single(outcome if outcome.is_complete else ranked[0])
+        winner = self.search.strategy.choose(ranked)
+        if winner is not None or self._plan.fitness:  # a vote would be judged by loss alone
+            outcome = self.search.outcome_of(winner or ranked[0].candidate)
+            return self.election.seat([outcome if outcome.is_complete else ranked[0]])
         smaller = [outcome for outcome in ranked if outcome.size < space.n_inputs]
         if not smaller:
             return self.full_committee
-        best = self.election.elect(smaller, space.cap)
-        capped = space.cap < space.n_inputs
-        if capped or self.election.has_earned_its_place(best, self.full_committee):
-            return best
-        return self.full_committee
+        full = self.full_committee if space.cap == space.n_inputs else None
+        return self.election.smallest(smaller, space.cap, full)
 
     def model(self, committee: Committee) -> Model:
         """Train a committee on all rows."""

@@ -52,6 +52,9 @@ class NetEvaluator:
         self._owners = np.ascontiguousarray(encoding.owners)
         self._views = {name: encoding.view(name) for name in VIEWS}
         self._variances = self.table[:: 1 + len(self.table) // 4096].var(axis=0)
+        # Hill's and Zheng's networks start from zero, as in their papers.
+        self.chance_logits = self._chance_logits()
+        offset = self.chance_logits if standardise_target and not softmax else 0.0
         targets = (data.truth - self.centre) / self.scale
         self._sets = [
             TrainingSet(
@@ -62,9 +65,18 @@ class NetEvaluator:
                 rows=rows,
                 weights=data.weights,
                 owners=self._owners,
+                offset=offset,
             )
             for rows in [*(fold.train for fold in folds), None]
         ]
+
+    def _chance_logits(self) -> np.ndarray:
+        """Return the logits of a model that knows only the mean, or the classes' shares."""
+        if self.output == "linear":
+            return np.array([(metrics.mean(self.truth, self.weights) - self.centre) / self.scale])
+        shares = metrics.class_shares(self.truth, max(2, self.n_outputs), self.weights)
+        logits = np.log(np.maximum(shares, 1e-6))
+        return np.diff(logits) if self.output == "logistic" else logits
 
     def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
         """Keep together the candidates that differ only in epochs, which may share a training."""

@@ -42,6 +42,7 @@ class StudySettings:
     space: Mapping[str, Any] = field(default_factory=dict)
     fitness: Any = None
 
+    rank_inputs: bool = True
     ebm: bool = False
     map_subject: str | None = None
     random_state: int = 0

@@ -28,7 +28,7 @@ COLUMN = np.dtype(
 )
 
 MAX_LEVELS = 64
-"""Of a category's levels, this many of the commonest get a column. Others count as average."""
+"""Of a category's levels, this many of the commonest get a column. The others share none."""
 TAIL = 3.0
 """Past this many standard deviations, a number grows only logarithmically."""
 _SILENT = (

@@ -31,6 +31,8 @@ class Guided(Strategy):
         self._asked: set[tuple[bytes, str]] = set()
         self._reliance: dict[Outcome, np.ndarray] = {}
         self._belief = np.zeros(0)
+        self._founding_genes: list[Settings] = []
+        self._restarts = -1
 
     def ask(self) -> list[Candidate]:
         if not self._asked:
@@ -60,6 +62,7 @@ class Guided(Strategy):
         space = self.space
         starts = [{**space.sample_settings(self.rng), **start} for start in space.starts]
         starts += [space.sample_settings(self.rng) for _ in range(GENERATION - len(starts))]
+        self._founding_genes = list(starts)
         founders = [self._child(m[None], {**starts[0], **genes}) for m, genes in space.proposals]
         founders += [self._child(space.full_mask[None], start) for start in starts]
         for family in space.families if space.selects else ():
@@ -76,8 +79,8 @@ class Guided(Strategy):
         if not self._eligible():
             return [self._prune, self._cut]
         return [
-            *(self._prune, self._tune_full, self._cut, self._tune, self._prune),
-            *(self._grow, self._tune_full, self._cut, self._tune, self._blend),
+            *(self._prune, self._tune_full, self._cut, self._tune, self._restart),
+            *(self._grow, self._tune_full, self._cut, self._restart, self._blend),
         ]
 
     def _distinct(self, candidates: Any) -> list[Candidate]:
@@ -151,6 +154,12 @@ class Guided(Strategy):
 
     def _tune_full(self) -> Candidate:
         return self._tune(self._pick(self._full()))
+
+    def _restart(self) -> Candidate:
+        """Give a good mask a founder's settings: those that found it are often too strict for it."""
+        founder = self._founding_genes[self._restarts % len(self._founding_genes)]
+        self._restarts -= 1
+        return self._child(_lanes(self._pick(self._eligible()).candidate), founder)
 
     def _prune(self) -> Candidate:
         """Keep a random share of the parent's inputs: those it leaned on most, give or take."""
