@@ -25,12 +25,12 @@ _HOME_OF = {
     "scalp_map": "report.scalp",
 }
 
-__all__ = sorted([*_HOME_OF, "eeg"])
+__all__ = sorted([*_HOME_OF, "eeg", "plots"])
 
 
 def __getattr__(name: str) -> Any:
-    if name == "eeg":
-        return import_module("evosift.eeg")
+    if name in ("eeg", "plots"):
+        return import_module(f"evosift.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("evosift")
     if name in _HOME_OF:

@@ -53,10 +53,24 @@ class Result(ResultData):
     def predict(self, frame: Any, per: str | None = None) -> pd.DataFrame:
         return super().predict(as_frame(frame)[0], per)
 
+    def plot(self, figure: str = "scores", /, **options: Any) -> Any:
+        """Draw one of the figures in ``evosift.plots``, such as ``result.plot("roc", ax=ax)``."""
+        from evosift import plots
+
+        check_choice("figure", figure, plots.__all__)
+        return getattr(plots, figure)(self, **options)
+
     def __repr__(self) -> str:
         from evosift.report.words import answer
 
         return "\n".join(answer(self.summary))
+
+    def _repr_html_(self) -> str:
+        from evosift.report.page import fill
+        from evosift.report.words import answers
+
+        summary = self.summary
+        return fill("notebook.html", summary=summary, answers=answers(summary), tables=self.tables)
 
 
 def load(folder: str | PathLike[str]) -> Result:

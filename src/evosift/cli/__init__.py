@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from evosift.cli import demo, eeg, predict, reproduce, run
+from evosift.cli import demo, eeg, predict, report, reproduce, run
 from evosift.errors import EvosiftError
 
 _EXAMPLES = """\b
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, run.run, predict.predict, reproduce.reproduce):
+for command in (demo.demo, run.run, predict.predict, report.report, reproduce.reproduce):
     app.command()(command)
 app.add_typer(eeg.app, name="eeg")
 

@@ -2,22 +2,25 @@
 
 import base64
 import io
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def embed(figure: Figure) -> str:
+def embed(figure: "Figure") -> str:
     """Return a figure as the ``src`` of an image."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=150, bbox_inches="tight")
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
-    """Fill a template, named from this package's folder down. All content is escaped."""
+@cache
+def _templates() -> jinja2.Environment:
     folder = Path(__file__).parent
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader([folder / "templates", folder]),
@@ -27,4 +30,14 @@ def write_page(path: Path, template: str, **content: Any) -> None:
         lstrip_blocks=True,
     )
     templates.filters["embed"] = embed
-    path.write_text(templates.get_template(template).render(content), encoding="utf-8")
+    return templates
+
+
+def fill(template: str, **content: Any) -> str:
+    """Fill a template, named from this package's folder down. All content is escaped."""
+    return _templates().get_template(template).render(content)
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    """Fill a template and save it."""
+    path.write_text(fill(template, **content), encoding="utf-8", newline="\n")

@@ -1,33 +1,279 @@
-"""A study's answer in plain sentences, for the terminal, the notebook and the report."""
+"""A study's answers in plain sentences, for the terminal, the notebook and the report."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from evosift.errors import counted, listing
+from evosift.report.phrases import (
+    BASELINE_NAMES,
+    METRIC_NAMES,
+    Summary,
+    amount,
+    cluster_name,
+    group_noun,
+    is_known,
+    level_name,
+    metric_name,
+    number,
+    p_value,
+    percent,
+    printable,
+    sentence_case,
+    support,
+    unseen,
+    with_interval,
+)
 
-METRIC_NAMES = {"auc": "AUC", "r2": "R²"}
-BASELINE_NAMES = {
-    "linear": "linear model",
-    "boosting": "gradient boosting",
-    "all_inputs": "all-input network",
-}
+__all__ = ["METRIC_NAMES", "Answer", "answer", "answers", "with_interval"]
+
+_FEW_GROUPS = 60
+"""With fewer, even an effect as large as the noise is often left unconfirmed."""
+_UNSTABLE, _STABLE = 0.4, 0.75
 
 
-def with_interval(score: dict[str, Any], sign: str = "") -> str:
-    """Return "0.81 (95% interval 0.66 to 0.90)"."""
-    if score["value"] is None:
-        return "undefined"
-    low, high = score["interval"]
-    return f"{score['value']:{sign}.2f} (95% interval {low:{sign}.2f} to {high:{sign}.2f})"
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    verdict: str
+    tone: str
+    """One of "good", "mixed" and "none"."""
+    lines: list[str]
 
 
-def answer(summary: dict[str, Any]) -> list[str]:
-    """Return the whole answer, a line at a time."""
-    score, data = summary["score"], summary["data"]
-    verdict = "Better than chance" if score["better_than_chance"] else "Not shown to beat chance"
-    others = [f"{BASELINE_NAMES[n]} {b['value']:.2f}" for n, b in summary["baselines"].items()]
-    selected = summary["selected"]
-    return [
-        f"{verdict}: held-out {METRIC_NAMES[score['metric']]} {with_interval(score)}.",
-        f"On the same folds: chance {score['chance']:.2f}, {', '.join(others)}.",
-        f"The model uses {len(selected):,} of {counted(data['inputs'], 'input')}: {listing(selected)}.",
+def answers(summary: Summary) -> list[Answer]:
+    """Answer the three questions."""
+    return [_prediction(summary), _inputs(summary), _trust(summary)]
+
+
+def answer(summary: Summary) -> list[str]:
+    """Return the three answers as the terminal prints them, a line at a time."""
+    lines = []
+    for each in answers(summary):
+        lines += [f"{each.question} {each.verdict}", *(f"  {line}" for line in each.lines)]
+    lines += [f"  Warning: {text}" for text in summary["warnings"]]
+    return [printable(line) for line in lines]
+
+
+def _prediction(summary: Summary) -> Answer:
+    score = summary["score"]
+    if not is_known(score["value"]):
+        verdict, tone = "It could not be scored.", "none"
+    elif score["better_than_chance"]:
+        verdict, tone = "Better than chance.", "good"
+    else:
+        verdict, tone = "Not shown to beat chance.", "none"
+    lines = [_headline(summary), _other_levels(summary), _decisions(summary), _rivals(summary)]
+    question = f"Can {summary['data']['target']} be predicted for {unseen(summary)}?"
+    return Answer(question, verdict, tone, [line for line in lines if line])
+
+
+def _headline(summary: Summary) -> str:
+    score, data, noun = summary["score"], summary["data"], group_noun(summary)
+    count = data["rows"] if noun == "row" else data["groups"]
+    scored = {
+        "groups": f"{count:,} held-out {noun}s",
+        "forward": "later times, learning only from earlier ones",
+        "own folds": f"the held-out {noun}s of your {summary['split']['folds']} folds",
+    }.get(summary["split"]["kind"], "your held-out set")
+    level = f" {level_name(summary, score['unit'])}," if summary["other_scores"] else ""
+    return (
+        f"{metric_name(summary)} {with_interval(score)}{level} on {scored}. "
+        f"Chance is {number(score['chance'])}."
+    )
+
+
+def _other_levels(summary: Summary) -> str:
+    levels = [
+        f"{level_name(summary, unit)} {with_interval(score, label='')}"
+        for unit, score in summary["other_scores"].items()
     ]
+    return f"{metric_name(summary)} {', '.join(levels)}." if levels else ""
+
+
+def _decisions(summary: Summary) -> str:
+    score, data = summary["score"], summary["data"]
+    if not data["classes"]:
+        error = score.get("mae")
+        return f"Predictions are off by {amount(error)} on average." if is_known(error) else ""
+    if not is_known(score.get("balanced_accuracy")):
+        return ""
+    text = f"Balanced accuracy {percent(score['balanced_accuracy'])}"
+    if len(data["classes"]) > 2:
+        return f"{text} over {len(data['classes'])} classes."
+    return (
+        f"{text}: sensitivity {percent(score['sensitivity'])} and specificity "
+        f"{percent(score['specificity'])}, calling {data['positive']!r} above a probability of "
+        f"{amount(round(data['threshold'], 3))}."
+    )
+
+
+def _rivals(summary: Summary) -> str:
+    rivals = {BASELINE_NAMES[name]: score for name, score in summary["baselines"].items()}
+    scores = ", ".join(f"{name} {number(score['value'])}" for name, score in rivals.items())
+    return f"On the same folds: {scores}. {_standing(summary['score'], rivals)}".rstrip()
+
+
+def _standing(ours: dict[str, Any], rivals: dict[str, Any]) -> str:
+    """Say plainly whether the search bought anything."""
+    rivals = {name: score for name, score in rivals.items() if is_known(score["value"])}
+    if not rivals or not is_known(ours["value"]):
+        return ""
+    best = max(rivals, key=lambda name: round(rivals[name]["value"], 2))
+    name = best if best == BASELINE_NAMES["boosting"] else f"the {best}"
+    if not ours["better_than_chance"]:
+        if not rivals[best]["better_than_chance"]:
+            return ""
+        return f"The interval of {name} does clear chance, so the search may have missed a signal."
+    if _excludes_zero(rivals[best]["lead"], -1):
+        return f"{sentence_case(name)} is clearly better: prefer it for prediction."
+    if round(rivals[best]["value"], 2) >= round(ours["value"], 2):
+        return f"{sentence_case(name)} does as well or better."
+    if all(_excludes_zero(score["lead"], 1) for score in rivals.values()):
+        return "The evolved model is clearly ahead of them all."
+    return "The evolved model is not clearly ahead of them all."
+
+
+def _excludes_zero(difference: dict[str, Any], side: int) -> bool:
+    return all(is_known(end) and side * end > 0 for end in difference["interval"])
+
+
+def _inputs(summary: Summary) -> Answer:
+    level, confirmed = support(summary), summary["confirmed"] or []
+    if level == "none":
+        verdict, tone = "Nothing supports any of them.", "none"
+    elif level == "confirmed":
+        names = [cluster_name(cluster["inputs"], 3) for cluster in confirmed]
+        verdict, tone = f"Confirmed: {listing(names, 6)}.", "good"
+    elif summary["confirmed"] is None:
+        verdict, tone = "Not tested, so the selection is exploratory.", "mixed"
+    else:
+        verdict, tone = "None is confirmed, so the rankings are exploratory.", "mixed"
+    lines = [
+        *_about_confirmation(summary),
+        _selection(summary),
+        *_dominance(summary),
+        *_known_predictors(summary),
+    ]
+    return Answer("Which inputs carry it?", verdict, tone, lines)
+
+
+def _about_confirmation(summary: Summary) -> Iterator[str]:
+    level, noun = support(summary), group_noun(summary)
+    if level == "none":
+        yield "A search selects and ranks inputs even in pure noise, so these are no finding."
+    elif level == "confirmed":
+        if any(len(cluster["inputs"]) > 1 for cluster in summary["confirmed"]):
+            yield "Inputs in brackets are too alike to tell apart, and are confirmed only as a set."
+    elif summary["confirmed"] is not None and summary["data"]["groups"] < _FEW_GROUPS:
+        few = counted(summary["data"]["groups"], noun)
+        yield f"With {few}, even real effects are seldom confirmed."
+
+
+def leading_first(summary: Summary) -> list[str]:
+    """Return the selected inputs in the order of the consensus ranking."""
+    rank = {name: at for at, name in enumerate(summary["rankings"].get("consensus", []))}
+    return sorted(summary["selected"], key=lambda name: rank.get(name, len(rank)))
+
+
+def _selection(summary: Summary) -> str:
+    selected, total = leading_first(summary), summary["data"]["inputs"]
+    if total == 1:
+        return f"The model uses the only input, {selected[0]}."
+    share = f"all {total:,}" if len(selected) == total else f"{len(selected):,} of {total:,}"
+    order = ", leading ones first" * (len(selected) > 1 and "consensus" in summary["rankings"])
+    text = f"The model uses {share} inputs{order}: {listing(selected)}."
+    smallest = summary.get("smallest_set")
+    if smallest and support(summary) != "none" and smallest["size"] < len(selected):
+        top = "top input scores" if smallest["size"] == 1 else f"top {smallest['size']:,} score"
+        text += f" The {top} about as well ({number(smallest['value'])})."
+    return text
+
+
+def _dominance(summary: Summary) -> Iterator[str]:
+    if (dominant := summary.get("dominant_input")) and support(summary) != "none":
+        without = dominant.get("without")
+        yield (
+            f"{dominant['input']} carries nearly everything: {metric_name(summary)} "
+            f"{number(dominant['alone'])} from it alone"
+            + (f", and {number(without)} without it." if is_known(without) else ".")
+        )
+
+
+def _known_predictors(summary: Summary) -> Iterator[str]:
+    if not (baseline := summary.get("baseline")):
+        return
+    added = baseline["added"]
+    gain = "a clear gain" if added["above_zero"] else "so no gain is shown"
+    yield (
+        f"Known predictors alone ({listing(baseline['inputs'], 4)}): {metric_name(summary)} "
+        f"{number(baseline['alone']['value'])}. The other inputs add {with_interval(added, '+')}, "
+        f"{gain}. By themselves they score {number(baseline['without']['value'])}."
+    )
+
+
+def _trust(summary: Summary) -> Answer:
+    level = support(summary)
+    verdict = {
+        "confirmed": "The score and the confirmed inputs held up on unseen data.",
+        "exploratory": "The score held up on unseen data, but the inputs are only leads.",
+        "none": "No effect is shown, and none is claimed.",
+    }[level]
+    tone = {"confirmed": "good", "exploratory": "mixed", "none": "none"}[level]
+    if (count := len(summary["warnings"])) and level != "none":
+        verdict, tone = f"With care: see the warning{'s' * (count > 1)}.", "mixed"
+    lines = [
+        *_meaning(summary),
+        *_permutation_test(summary),
+        *_stability(summary),
+        *_cut_short(summary["search"]),
+    ]
+    return Answer("How far can this be trusted?", verdict, tone, lines)
+
+
+def _meaning(summary: Summary) -> Iterator[str]:
+    score, level = summary["score"], support(summary)
+    if level != "none":
+        yield (
+            "Scaling, selection and tuning never saw the rows that scored them. "
+            + "Confirmed means predictive, not causal." * (level == "confirmed")
+        ).rstrip()
+        return
+    top = score["interval"][1]
+    room = is_known(score["value"]) and is_known(top) and top > score["chance"]
+    yield '"Not shown" is not "no effect": ' + (
+        f"the true {metric_name(summary)} could be as high as {number(top)}."
+        if room
+        else "other inputs, more data or another model may find one."
+    )
+
+
+def _permutation_test(summary: Summary) -> Iterator[str]:
+    if test := summary.get("permutation_test"):
+        weight = (
+            "This test, not the interval, decides whether chance is beaten."
+            if test["decisive"]
+            else "That is too few shuffles to decide anything: use 19 or more."
+        )
+        shuffles = counted(test["permutations"], "shuffle")
+        yield f"Rerun on {shuffles} of the outcome: {p_value(test['p_value'])}. {weight}"
+
+
+def _stability(summary: Summary) -> Iterator[str]:
+    stability = summary.get("stability") or {}
+    if is_known(value := stability.get("value")) and value is not None:
+        choice = (
+            "much the same" if value >= _STABLE else "partly the same" if value >= _UNSTABLE else ""
+        )
+        yield (
+            f"{stability['searches']} separate searches chose {choice or 'largely different'} "
+            f"inputs (stability {number(value)}, where 0 is random and 1 identical)."
+        )
+
+
+def _cut_short(search: dict[str, Any]) -> Iterator[str]:
+    if count := search.get("searches_cut_short"):
+        yield (
+            f"{count:,} of {search['searches']:,} searches stopped before trying all their "
+            "candidates. If time ran out, a longer run may score differently."
+        )

@@ -1,0 +1,1 @@
+"""The figures of a default study. ``evosift.plots`` offers them to users."""
