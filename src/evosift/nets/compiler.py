@@ -11,6 +11,9 @@ import numba
 from llvmlite import binding
 from numba.core.registry import cpu_target
 
+# Without its runtime Numba cannot allocate, and so counts no references: each count is atomic.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 _PROBE = """
 define void @probe(<16 x float>* %place) {
   %value = load <16 x float>, <16 x float>* %place
@@ -51,7 +54,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     # Numba's cache is named after the function and watches its file alone. With this suffix, an
     # edit to any callee or intrinsic also compiles it again.
     function.__qualname__ += "_" + _digest_of_sources(Path(inspect.getfile(function)).parent)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {**_OPTIONS, "nogil": True}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the install nor the home folder can be written
@@ -60,4 +63,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. Skipping its Python entry saves compile time."""
-    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Like ``routine``, but copied into each caller, where constant arguments remove its branches."""
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)

@@ -10,6 +10,8 @@ from evosift.nets.tiles import SLACK, multiply_gradient
 from evosift.nets.updates import add_group_lasso, update
 from evosift.nets.vectors import FLUSH_SUBNORMALS, swap_float_mode
 
+_ROW_MULTIPLE = 24  # which every tile's rows divide
+
 
 class Net(NamedTuple):
     """Views of one network's weights and scratch space, laid out as ``passes`` describes."""
@@ -121,14 +123,18 @@ def train_steps(
     # The last tile overruns the weights' gradient, so the biases' is summed apart, in `spill`.
     scratch = order, rows, block_targets, shares, gradient, spill, outer_gradient
     steps_per_epoch = -(-n_rows // rule.batch_size)
+    block = BLOCK // 2 if len(net.columns) > 64 else BLOCK - _ROW_MULTIPLE
     mode = swap_float_mode(FLUSH_SUBNORMALS)
     for step in range(start, stop):
         first = step % steps_per_epoch * rule.batch_size
         if first == 0 and steps_per_epoch > 1:
             shuffle(order, n_rows, rule.order_seed, step // steps_per_epoch)
         last = min(first + rule.batch_size, n_rows)
-        for block in range(first, last, BLOCK):
-            _add_gradient(net, data, scratch, block, min(BLOCK, last - block), 1 / (last - first))
+        share = 1 / (last - first)
+        while first < last:  # a last block takes in a short remainder, which alone would be slow
+            count = last - first if last - first <= block + _ROW_MULTIPLE else block
+            _add_gradient(net, data, scratch, first, count, share)
+            first += count
         for j in range(net.width):
             gradient[n_inner + j], spill[j] = spill[j], 0.0
         for j in range(n_inner + net.width, len(net.inner)):

@@ -11,18 +11,20 @@ A network is two arrays, and its gradients are two more of the same layout:
 
 from typing import Any
 
-from evosift.nets.compiler import LANES, routine
+import numpy as np
+
+from evosift.nets.compiler import LANES, inlined, routine
 from evosift.nets.tiles import multiply_forward
 from evosift.nets.vectors import exp, if_less, load, pick, splat, store, total
 
 BLOCK = 96
-"""Rows handled at once: few enough that their inputs and activations stay in the first cache."""
+"""The most rows handled at once: few enough that their inputs and activations stay in the first cache."""
 
 RELU, SIGMOID, TANH, IDENTITY = range(4)
 LINEAR, LOGISTIC, SOFTMAX = range(3)
 
 
-@routine
+@inlined
 def activate(value: Any, activation: int) -> Any:
     """Apply an activation to a vector."""
     if activation == RELU:
@@ -34,7 +36,7 @@ def activate(value: Any, activation: int) -> Any:
     return value
 
 
-@routine
+@inlined
 def through_activation(error: Any, activated: Any, activation: int) -> Any:
     """Multiply a vector of errors by the activation's slope, given its result."""
     if activation == RELU:
@@ -46,20 +48,42 @@ def through_activation(error: Any, activated: Any, activation: int) -> Any:
     return error
 
 
+@inlined
+def _activate_and_sum(net: Any, count: int, activation: int, k: int) -> None:
+    """Activate ``net.hidden`` in place and write output ``k``'s logits, two rows at a time."""
+    hidden, width = net.hidden, net.width
+    bias = net.outer[net.outputs * width + k] + net.offset[k]
+    for pair in range((count + 1) // 2):
+        upper = lower = splat(0.0)
+        for vector in range(width // LANES):
+            at, weights = (
+                2 * pair * width + vector * LANES,
+                load(net.outer, k * width + vector * LANES),
+            )
+            first = activate(load(hidden, at), activation)
+            second = activate(load(hidden, at + width), activation)
+            store(hidden, at, first)
+            store(hidden, at + width, second)
+            upper += first * weights
+            lower += second * weights
+        place = np.uint64(k * BLOCK + 2 * pair)
+        net.logits[place], net.logits[place + np.uint64(1)] = (
+            total(upper) + bias,
+            total(lower) + bias,
+        )
+
+
 @routine
 def forward(net: Any, table: Any, rows: Any, first: int, count: int) -> None:
     """Overwrite ``net.hidden`` and ``net.logits`` for ``count`` rows, at most ``BLOCK``."""
-    hidden, outer, logits, width = net.hidden, net.outer, net.logits, net.width
-    multiply_forward(table, rows, first, count, net.columns, net.inner, width, hidden)
-    for vector in range(count * width // LANES):
-        store(hidden, vector * LANES, activate(load(hidden, vector * LANES), net.activation))
+    multiply_forward(table, rows, first, count, net.columns, net.inner, net.width, net.hidden)
     for k in range(net.outputs):
-        bias = outer[net.outputs * width + k] + net.offset[k]
-        for row in range(count):
-            sums = splat(0.0)
-            for j in range(0, width, LANES):
-                sums += load(hidden, row * width + j) * load(outer, k * width + j)
-            logits[k * BLOCK + row] = total(sums) + bias
+        if k > 0 or net.activation == IDENTITY:
+            _activate_and_sum(net, count, np.int64(IDENTITY), k)
+        elif net.activation == RELU:
+            _activate_and_sum(net, count, np.int64(RELU), k)
+        else:
+            _activate_and_sum(net, count, net.activation, k)
 
 
 @routine
@@ -90,27 +114,50 @@ def replace_logits_by_errors(net: Any, count: int, targets: Any, shares: Any) ->
                 )
 
 
+@inlined
+def _send_back(
+    net: Any, row: int, j: int, outputs: int, activation: int, outer_gradient: Any
+) -> tuple[Any, Any]:
+    """Replace a vector of activations by its errors. Return them, and the first output's gradient."""
+    width = net.width
+    activated, first_error = load(net.hidden, row * width + j), pick(net.logits, row)
+    back = first_error * load(net.outer, j)
+    for k in range(1, outputs):
+        error, at = pick(net.logits, k * BLOCK + row), k * width + j
+        store(outer_gradient, at, load(outer_gradient, at) + error * activated)
+        back += error * load(net.outer, at)
+    back = through_activation(back, activated, activation)
+    store(net.hidden, row * width + j, back)
+    return back, first_error * activated
+
+
+@inlined
+def _backward(
+    net: Any, count: int, outputs: int, activation: int, outer_gradient: Any, bias_gradient: Any
+) -> None:
+    for j in range(0, net.width, LANES):
+        weight_sums, bias_sums = load(outer_gradient, j), load(bias_gradient, j)
+        # Rows go in pairs, to halve the chain of sums. A row past the last has no error.
+        for pair in range((count + 1) // 2):
+            upper = _send_back(net, 2 * pair, j, outputs, activation, outer_gradient)
+            lower = _send_back(net, 2 * pair + 1, j, outputs, activation, outer_gradient)
+            bias_sums += upper[0] + lower[0]
+            weight_sums += upper[1] + lower[1]
+        store(outer_gradient, j, weight_sums)
+        store(bias_gradient, j, bias_sums)
+
+
 @routine
 def backward(net: Any, count: int, outer_gradient: Any, bias_gradient: Any) -> None:
     """Add to both gradients, and overwrite ``net.hidden`` with the hidden layer's errors."""
-    hidden, outer, errors, width = net.hidden, net.outer, net.logits, net.width
-    for j in range(0, width, LANES):
-        # The first output, which is usually the only one, keeps its sums in registers.
-        weights, weight_sums = load(outer, j), load(outer_gradient, j)
-        bias_sums = load(bias_gradient, j)
-        for row in range(count):
-            activated, error = load(hidden, row * width + j), pick(errors, row)
-            weight_sums += error * activated
-            back = error * weights
-            for k in range(1, net.outputs):
-                error, at = pick(errors, k * BLOCK + row), k * width + j
-                store(outer_gradient, at, load(outer_gradient, at) + error * activated)
-                back += error * load(outer, at)
-            back = through_activation(back, activated, net.activation)
-            bias_sums += back
-            store(hidden, row * width + j, back)
-        store(outer_gradient, j, weight_sums)
-        store(bias_gradient, j, bias_sums)
+    errors, width, one = net.logits, net.width, np.int64(1)
+    # The commonest cases get loops of their own, without branches.
+    if net.outputs == 1 and net.activation == RELU:
+        _backward(net, count, one, np.int64(RELU), outer_gradient, bias_gradient)
+    elif net.outputs == 1:
+        _backward(net, count, one, net.activation, outer_gradient, bias_gradient)
+    else:
+        _backward(net, count, net.outputs, net.activation, outer_gradient, bias_gradient)
     for k in range(net.outputs):
         sums = splat(0.0)
         for row in range(0, count, LANES):

@@ -20,6 +20,8 @@ from evosift.nets.vectors import FLOATS, emit_address, emit_call, emit_splat
 TILE_ROWS = tuple(min(8, (REGISTERS - vectors - 1) // vectors) for vectors in (1, 2, 3))
 SLACK = max(TILE_ROWS)
 """A last tile may overrun by this many rows: ``outer`` and ``out`` must have room for it."""
+# The processor cannot foresee shuffled rows. Fetching them ahead pays once they outgrow its caches.
+_CACHED_FLOATS = 2**22
 
 
 def _emit_prefetch(builder: Any, address: Any) -> None:
@@ -28,7 +30,7 @@ def _emit_prefetch(builder: Any, address: Any) -> None:
     emit_call(builder, "prefetch.p0", ir.VoidType(), address, read, second_level, data)
 
 
-def _emit_tile(builder: Any, rows: int, vectors: int, gradient: bool, operands: list[Any]) -> None:
+def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[Any]) -> None:
     table, outer, inner, right, start, out, depth, width = operands
 
     def place(data: Any, row: Any, column: int) -> Any:
@@ -38,14 +40,14 @@ def _emit_tile(builder: Any, rows: int, vectors: int, gradient: bool, operands: 
     cells = [(i, j) for i in range(rows) for j in range(vectors)]
     sums = {}
     for i, j in cells:
-        first = place(start, width.type(i if gradient else 0), j)
+        first = place(start, width.type(0 if role == "forward" else i), j)
         sums[i, j] = cgutils.alloca_once_value(builder, builder.load(first, align=4))
     lines = [
         builder.gep(table, [builder.load(builder.gep(outer, [width.type(i)]))]) for i in range(rows)
     ]
     with cgutils.for_range(builder, depth) as loop:
         offset = builder.load(builder.gep(inner, [loop.index]))
-        if gradient:  # the rows that come next are scattered, so the processor cannot foresee them
+        if role == "gradient, fetching ahead":
             ahead = builder.load(builder.gep(inner, [builder.add(loop.index, depth)]))
             _emit_prefetch(builder, builder.gep(lines[-1], [ahead]))
         factors = [builder.load(place(right, loop.index, j), align=4) for j in range(vectors)]
@@ -59,19 +61,23 @@ def _emit_tile(builder: Any, rows: int, vectors: int, gradient: bool, operands: 
         builder.store(builder.load(sums[i, j]), place(out, width.type(i), j), align=4)
 
 
-def _emit_panel(
-    builder: Any, vectors: int, gradient: bool, count: Any, operands: list[Any]
-) -> None:
+def _emit_panel(builder: Any, vectors: int, role: str, count: Any, operands: list[Any]) -> None:
     """Emit the tiles that cover ``count`` rows of a strip ``vectors`` wide."""
     table, outer, inner, right, start, out, depth, width = operands
     rows = TILE_ROWS[vectors - 1]
     with cgutils.for_range_slice(builder, count.type(0), count, count.type(rows)) as (row, _):
         corner = builder.gep(out, [builder.mul(row, width)])
-        moved = [builder.gep(outer, [row]), inner, right, corner if gradient else start, corner]
-        _emit_tile(builder, rows, vectors, gradient, [table, *moved, depth, width])
+        moved = [
+            builder.gep(outer, [row]),
+            inner,
+            right,
+            start if role == "forward" else corner,
+            corner,
+        ]
+        _emit_tile(builder, rows, vectors, role, [table, *moved, depth, width])
 
 
-def _panel_intrinsic(gradient: bool) -> Any:
+def _panel_intrinsic(role: str) -> Any:
     @intrinsic
     def panel(typing: Any, arrays: Any, offsets: Any, sizes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -84,7 +90,7 @@ def _panel_intrinsic(gradient: bool) -> Any:
             ]
             for choice in (1, 2, 3):
                 with builder.if_then(builder.icmp_signed("==", vectors, vectors.type(choice))):
-                    _emit_panel(builder, choice, gradient, count, [*pointers, depth, width])
+                    _emit_panel(builder, choice, role, count, [*pointers, depth, width])
             return context.get_dummy_value()
 
         return types.void(arrays, types.UniTuple(types.intp, 6), sizes), emit
@@ -92,7 +98,9 @@ def _panel_intrinsic(gradient: bool) -> Any:
     return panel
 
 
-_forward_panel, _gradient_panel = _panel_intrinsic(False), _panel_intrinsic(True)
+_forward_panel = _panel_intrinsic("forward")
+_gradient_panel = _panel_intrinsic("gradient")
+_fetching_gradient_panel = _panel_intrinsic("gradient, fetching ahead")
 
 
 @routine
@@ -132,9 +140,10 @@ def multiply_gradient(
     j = width - width
     while j < width:
         vectors = _panel_vectors(width - j)
-        _gradient_panel(
-            (table, columns, rows, errors, out, out),
-            (0, 0, first, j, j, j),
-            (len(columns), count, width, vectors),
-        )
+        arrays = table, columns, rows, errors, out, out
+        offsets, sizes = (0, 0, first, j, j, j), (len(columns), count, width, vectors)
+        if j == 0 and len(table) > _CACHED_FLOATS:
+            _fetching_gradient_panel(arrays, offsets, sizes)
+        else:
+            _gradient_panel(arrays, offsets, sizes)
         j += vectors * LANES
