@@ -11,3 +11,13 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data in ../shared/data is not here")
     return SHARED_DATA
+
+
+@pytest.fixture
+def plain_report(monkeypatch):
+    """Skip drawing the report, in tests of what happens around it."""
+
+    def write(result, folder):
+        (folder / "report.html").write_text("<p>Report</p>")
+
+    monkeypatch.setattr("evosift.report.study.write_report", write)

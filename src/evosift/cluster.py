@@ -79,14 +79,14 @@ class Cluster(Workers):
         return self._client.submit(_work, self._run, token, task, pure=False, **place)
 
     def _gather(self, futures: list[Any]) -> list[Any]:
-        from distributed import wait
-
-        while not self._closing.is_set():
-            checkpoint()
-            with suppress(TimeoutError):
-                wait(futures, timeout=_SECONDS_BETWEEN_CHECKS)
-                return self._client.gather(futures)
-        raise CancelledError
+        for future in reversed(futures):
+            while not future.done():
+                checkpoint()
+                if self._closing.is_set():
+                    raise CancelledError
+                with suppress(TimeoutError):
+                    future.exception(timeout=_SECONDS_BETWEEN_CHECKS)
+        return self._client.gather(futures)
 
     def _send(self, shared: Any, token: str, workers: list[str]) -> None:
         import cloudpickle
@@ -158,7 +158,7 @@ def _check_versions(worker: str, theirs: dict[str, str]) -> None:
 
 
 class _Held:
-    """Shared data on a worker. A task unpacks it, since that would stall the thread that receives."""
+    """Shared data on a worker. A task unpacks it, which would stall the thread that receives."""
 
     def __init__(self, packed: bytes) -> None:
         self.last_used = time.monotonic()

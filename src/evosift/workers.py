@@ -67,7 +67,7 @@ class Workers:
     def spread(
         self, function: Callable[..., Value], shared: Any, *columns: Iterable[Any]
     ) -> list[Value]:
-        """Like ``map``, with ``shared`` as every call's first argument, for work worth sending away.
+        """Like ``map``, with ``shared`` as each call's first argument, for heavy work.
 
         On a cluster ``shared`` travels once to each worker, so it must not change, and
         ``function`` should hold no data of its own.

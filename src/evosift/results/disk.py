@@ -2,7 +2,7 @@
 
 import json
 import math
-import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from evosift.errors import EvosiftError
-from evosift.results.model_format import read_model, write_model
+from evosift.nets.model import Model
+from evosift.results.model_format import MODEL_FILES, read_model, write_model
 from evosift.results.predictor import Predictor, Usage
 from evosift.results.result import ResultData
-from evosift.tables.write import unguard_formula, write_table
+from evosift.results.table_format import column_types, read_typed
+from evosift.tables.write import write_table
 
 FORMAT_VERSION = 1
 SUMMARY_FILE, SETTINGS_FILE = "results.json", "settings.toml"
+_CHECKED = ("tables", "model", "folds")
 
 
 def plain(value: Any) -> Any:
@@ -38,7 +40,8 @@ def plain(value: Any) -> Any:
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Write a file whole or not at all."""
     draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps(plain(content), indent=1, ensure_ascii=False), encoding="utf-8")
+    text = json.dumps(plain(content), indent=1, ensure_ascii=False)
+    draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     draft.replace(path)
 
 
@@ -54,12 +57,29 @@ def write_parts(result: ResultData, folder: Path) -> None:
 
 def write_summary(result: ResultData, folder: Path) -> None:
     """Finish a folder."""
-    kinds = {name: [dtype.kind for dtype in table.dtypes] for name, table in result.tables.items()}
+    parts = (path for part in _CHECKED for path in sorted((folder / part).rglob("*")))
+    checksums = {
+        path.relative_to(folder).as_posix(): _checksum_of_file(path)
+        for path in parts
+        if path.is_file()
+    }
     files = {
-        "tables": {name: "".join(kind) for name, kind in kinds.items()},
+        "tables": {name: column_types(table) for name, table in result.tables.items()},
         "folds": len(result.fold_models),
+        "checksums": {SUMMARY_FILE: _checksum_of_summary(result.summary), **checksums},
     }
     write_json(folder / SUMMARY_FILE, {**result.summary, "files": files})
+
+
+def _checksum_of_file(path: Path) -> str:
+    content = path.read_bytes()
+    if path.suffix != ".npz":
+        content = content.replace(b"\r", b"")  # Git may have changed the line ends
+    return f"{zlib.crc32(content):08x}"
+
+
+def _checksum_of_summary(summary: dict[str, Any]) -> str:
+    return f"{zlib.crc32(json.dumps(plain(summary), sort_keys=True).encode()):08x}"
 
 
 def read_result(folder: Path) -> ResultData:
@@ -67,23 +87,44 @@ def read_result(folder: Path) -> ResultData:
     summary = _read_summary(folder)
     with _naming_damage(folder):
         files = summary.pop("files")
-        tables = {
-            name: _read_table(folder / "tables" / Path(f"{name}.csv").name, kinds)
-            for name, kinds in files["tables"].items()
-        }
+        if files["checksums"][SUMMARY_FILE] != _checksum_of_summary(summary):
+            raise _changed(folder / SUMMARY_FILE)
+        tables = {}
+        for name, types in files["tables"].items():
+            if Path(name).name != name:
+                raise ValueError(f"a table is called {name!r}")
+            tables[name] = read_typed(_intact(folder, f"tables/{name}.csv", files), types)
         numbers = range(1, files["folds"] + 1)
-        fold_models = [read_model(folder / "folds" / str(number))[0] for number in numbers]
+        fold_models = [_read_model(folder, f"folds/{number}", files)[0] for number in numbers]
         settings = folder / SETTINGS_FILE
-        text = settings.read_text("utf-8") if settings.is_file() else ""
+        text = settings.read_text("utf-8", errors="replace") if settings.is_file() else ""
     return ResultData(summary, tables, read_predictor(folder), fold_models, text)
 
 
 def read_predictor(folder: Path) -> Predictor:
     """Open just the model of a finished run."""
-    _read_summary(folder)
+    summary = _read_summary(folder)
     with _naming_damage(folder):
-        model, usage = read_model(folder / "model")
-        return Predictor(model, Usage(**usage or {}))
+        model, usage = _read_model(folder, "model", summary["files"])
+        return Predictor(model, Usage(**usage))
+
+
+def _read_model(folder: Path, part: str, files: dict[str, Any]) -> tuple[Model, Any]:
+    for name in MODEL_FILES:
+        _intact(folder, f"{part}/{name}", files)
+    return read_model(folder / part)
+
+
+def _intact(folder: Path, name: str, files: dict[str, Any]) -> Path:
+    path = folder / name
+    if not path.is_file() or _checksum_of_file(path) != files["checksums"][name]:
+        raise _changed(path)
+    return path
+
+
+def _changed(path: Path) -> EvosiftError:
+    state = "was damaged or edited after its run" if path.exists() else "is missing"
+    return EvosiftError(f"{path} {state}. Restore it from a copy, or run the study again.")
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:
@@ -110,19 +151,8 @@ def _naming_damage(folder: Path) -> Iterator[None]:
         yield
     except EvosiftError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # parsers of JSON, CSV, ZIP and NPY have many ways to fail
         raise EvosiftError(
             f"{folder} is damaged, or is not the folder of an `evosift run` ({error!r}). "
             "Restore it from a copy, or run the study again."
         ) from error
-
-
-def _read_table(path: Path, kinds: str) -> pd.DataFrame:
-    """Read a table back with the kind of each column as it was, so that "007" stays text."""
-    texts = {position: str for position, kind in enumerate(kinds) if kind not in "biuf"}
-    table = pd.read_csv(
-        path, dtype=texts, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
-    for position in texts:
-        table.isetitem(position, table.iloc[:, position].map(unguard_formula, na_action="ignore"))
-    return table.rename(columns=unguard_formula)

@@ -9,10 +9,12 @@ import numpy as np
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
+from evosift.nets.settings import ACTIVATIONS, output_layer
 from evosift.tables.encoding import COLUMN, KINDS, Encoding
 from evosift.tables.schema import Input, Schema
 from evosift.tables.target import Target
 
+MODEL_FILES = ("model.json", "weights.npz")
 _ARRAYS = ("columns", "hidden_weights", "hidden_bias", "output_weights", "output_bias")
 _NUMBERS = ("origin", "spread", "centre", "scale", "fill")
 
@@ -61,4 +63,38 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any] | None]:
     calibration = saved["calibration"]
     ensemble = Ensemble(networks, calibration["slope"], np.array(calibration["offset"]))
     target = Target(saved["target"]["name"], tuple(saved["target"]["classes"]))
-    return Model(schema, target, Encoding(np.array(columns, COLUMN)), ensemble), saved["usage"]
+    model = Model(schema, target, Encoding(np.array(columns, COLUMN)), ensemble)
+    _check(model)
+    return model, saved["usage"]
+
+
+def _check(model: Model) -> None:
+    """Raise ValueError unless the parts fit together. The kernels take their shapes on trust."""
+    ensemble, columns = model.ensemble, model.encoding.columns
+    output, n_outputs = output_layer(len(model.target.classes))
+    numbers = np.concatenate([[ensemble.slope], ensemble.offset, *(columns[n] for n in _NUMBERS)])
+    divisors = np.append(columns["spread"], columns["scale"])
+    if not (np.isfinite(numbers).all() and divisors.all()):
+        raise ValueError("the model's encoding or calibration has an impossible number")
+    if np.size(ensemble.offset) != n_outputs or not ensemble.networks:
+        raise ValueError("the model has no network, or its calibration does not fit its target")
+    for each in model.schema.inputs:
+        is_text = all(isinstance(text, str) for text in (each.name, *each.levels))
+        if not is_text or each.kind not in ("number", "date", "category"):
+            raise ValueError(f"the input {each.name!r} is of no known kind")
+    for network in ensemble.networks:
+        if network.activation not in ACTIVATIONS or network.output != output:
+            raise ValueError("a network has an unknown activation, or the wrong output")
+        _check_arrays(network, len(columns), n_outputs)
+
+
+def _check_arrays(network: Network, n_columns: int, n_outputs: int) -> None:
+    inputs, units = network.columns.size, network.hidden_bias.size
+    arrays = [getattr(network, name) for name in _ARRAYS]
+    shapes = [(inputs,), (inputs, units), (units,), (units, n_outputs), (n_outputs,)]
+    if [a.shape for a in arrays] != shapes or "".join(a.dtype.kind for a in arrays) != "iffff":
+        raise ValueError("a network's arrays do not fit together")
+    if not (inputs and units) or network.diverged:
+        raise ValueError("a network is empty, or has weights that are not finite")
+    if not 0 <= network.columns.min() <= network.columns.max() < n_columns:
+        raise ValueError("a network reads a column that the model does not have")

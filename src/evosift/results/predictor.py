@@ -50,6 +50,12 @@ class Predictor:
     model: Model
     usage: Usage
 
+    def __post_init__(self) -> None:
+        shares, ranges = self.usage.class_shares, self.usage.ranges.values()
+        is_whole = len(shares) == len(self.model.target.classes) and {*map(len, ranges)} <= {3}
+        if not (is_whole and np.isfinite(np.concatenate([shares, *ranges])).all()):
+            raise ValueError("the model's class shares or ranges do not fit it")
+
     def predict(self, frame: pd.DataFrame, per: str | None = None) -> pd.DataFrame:
         """Return identifiers, ``prediction`` and ``probability_<label>``: a row for each row.
 
@@ -112,7 +118,10 @@ class Predictor:
                 kind = "hold levels that were not seen in training, which count as average"
                 count = int((known == UNSEEN_LEVEL).sum())
             else:
-                kind = "lie far outside their range in training. Check the units, and distrust these predictions"
+                kind = (
+                    "lie far outside their range in training. Check the units, and distrust "
+                    "these predictions"
+                )
                 count = _count_far_outside(
                     known, *self.usage.ranges.get(each.name, [-np.inf, np.inf, 0])
                 )

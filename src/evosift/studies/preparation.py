@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evosift.errors import EvosiftError, counted, listing
+from evosift.search.fitness import net_fitness
 from evosift.search.plan import Plan
 from evosift.studies.settings import StudySettings
 from evosift.tables.cells import tidy_frame
@@ -64,6 +65,7 @@ def prepare(frame: pd.DataFrame, settings: StudySettings, test: pd.DataFrame | N
         frame = frame[known]
     roles, within = _roles(frame, settings)
     target = infer_target(frame[roles.target], settings.task, settings.positive)
+    net_fitness(settings.fitness, target)  # refuses a wrong one before anything is trained
     truth = target.read(frame[roles.target])
     if np.isnan(truth).any():
         words = frame[roles.target][np.isnan(truth)].unique()
