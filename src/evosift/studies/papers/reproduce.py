@@ -29,7 +29,7 @@ from evosift.tables.write import write_table
 from evosift.workers import Workers
 
 _STUDIES: dict[str, type[HillStudy | ZhengStudy]] = {"hill": HillStudy, "zheng": ZhengStudy}
-_SHARE_OF_THE_PAPER = 0.6
+_SHARE_OF_THE_PAPER = 0.8
 
 
 class _Part(Listener):
