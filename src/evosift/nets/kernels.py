@@ -164,3 +164,17 @@ def predict_rows(layout: Any, table: Any, offsets: Any, out: Any) -> None:
             for k in range(net.outputs):
                 out[first + row, k] = net.logits[k * BLOCK + row]
     swap_float_mode(mode)
+
+
+@kernel
+def hidden_slopes(layout: Any, table: Any, offsets: Any, count: int, scratch: Any) -> None:
+    """Leave in ``net.hidden`` the slope of an output along each unit's sum, for ``count`` rows.
+
+    The rows take the outputs in turn. ``scratch`` is as long as ``net.outer``.
+    """
+    net = Net(*layout)
+    forward(net, table, offsets, count - count, count)
+    for k in range(net.outputs):
+        for row in range(BLOCK):
+            net.logits[k * BLOCK + row] = row < count and row % net.outputs == k
+    backward(net, count, scratch, scratch)

@@ -51,7 +51,7 @@ class PaddedNet:
             n_inner + n_outer, (BLOCK + SLACK) * width, outputs * BLOCK, outputs
         )
         inner, outer = self.weights[:n_inner], self.weights[n_inner:]
-        self.width = width
+        self.width, self.hidden = width, hidden.reshape(-1, width)
         self.inner = inner.reshape(-1, width)[: inputs + 1]
         self.outer = outer[: outputs * width].reshape(outputs, width)
         self.output_bias = outer[outputs * width :][:outputs]
@@ -84,14 +84,31 @@ class Network:
         """Return the output layer's sums, (rows, outputs). Each row's are its own alone."""
         table = as_table(table)
         rows = np.arange(len(table)) if rows is None else rows
+        net, out = (
+            self._padded(table, rows),
+            np.empty((len(rows), len(self.output_bias)), np.float32),
+        )
+        kernels.predict_rows(net.layout, table.ravel(), with_slack(rows) * table.shape[1], out)
+        return out
+
+    def squared_slopes(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return the logits' mean squared slope along each column, on a block's worth of rows."""
+        table, rows = as_table(table), rows[:: -(-len(rows) // BLOCK)]
+        net, offsets = self._padded(table, rows), with_slack(rows) * table.shape[1]
+        kernels.hidden_slopes(
+            net.layout, table.ravel(), offsets, len(rows), np.zeros_like(net.weights)
+        )
+        slopes = net.hidden[: len(rows), : len(self.hidden_bias)]
+        products = self.hidden_weights @ (slopes.T @ slopes) * self.hidden_weights
+        return np.maximum(products.sum(axis=1), 0) / len(rows)
+
+    def _padded(self, table: np.ndarray, rows: np.ndarray) -> PaddedNet:
         check_indices(table, rows, self.columns)
         units, outputs = self.output_weights.shape
         net = PaddedNet(self.columns, units, outputs, self.activation, self.output)
         net.inner[:-1, :units], net.inner[-1, :units] = self.hidden_weights, self.hidden_bias
         net.outer[:, :units], net.output_bias[:] = self.output_weights.T, self.output_bias
-        out = np.empty((len(rows), outputs), np.float32)
-        kernels.predict_rows(net.layout, table.ravel(), with_slack(rows) * table.shape[1], out)
-        return out
+        return net
 
 
 def check_indices(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:

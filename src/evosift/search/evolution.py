@@ -25,6 +25,7 @@ from evosift.tables.splits import Fold, inner_folds
 from evosift.workers import Workers
 
 _SETTINGS = [*(field.name for field in fields(NetSettings)), *EXTRA_SETTINGS]
+_FITNESS_NOISE = 0.005
 
 
 class Evolution:
@@ -137,7 +138,26 @@ class Evolution:
         if not smaller:
             return self.full_committee
         full = self.full_committee if space.cap == space.n_inputs else None
-        return self.election.smallest(smaller, space.cap, full)
+        checked: set[Outcome] = set()
+        while True:
+            committee = self.election.smallest(smaller, space.cap, full)
+            unchecked = set() if committee is full else {*committee.members} - checked
+            smaller = [self._checked(o) if o in unchecked else o for o in smaller]
+            checked |= unchecked
+            if unchecked <= {*smaller}:
+                return committee
+            smaller.sort(key=lambda outcome: -outcome.fitness)
+
+    def _checked(self, outcome: Outcome) -> Outcome:
+        """Score a candidate's final mask itself, and return that outcome if it is clearly worse.
+
+        The final mask has seen every row, so it should do at least as well as the folds' own.
+        Where it does not, it has lost an input that they kept.
+        """
+        if outcome.candidate.fold_masks is None:
+            return outcome
+        final = self.search.outcome_of(replace(outcome.candidate, fold_masks=None))
+        return final if -np.inf < final.fitness < outcome.fitness - _FITNESS_NOISE else outcome
 
     def model(self, committee: Committee) -> Model:
         """Train a committee on all rows."""

@@ -108,7 +108,7 @@ class NetEvaluator:
             return [self._trial(network, fold) for network in self.train(candidates, fold)]
 
     def _trial(self, network: Network, fold: int) -> Trial:
-        reliance = self._reliance(network)
+        reliance = self._reliance(network, self._sets[fold].rows)
         if fold == ALL_ROWS:
             return Trial({}, reliance)
         rows = self.folds[fold].test
@@ -125,9 +125,8 @@ class NetEvaluator:
         predictions = to_predictions(logits, self.output)
         return predictions * self.scale + self.centre if self.output == "linear" else predictions
 
-    def _reliance(self, network: Network) -> np.ndarray:
-        """Measure the signal that each input sends along all paths to the output."""
-        paths = (network.hidden_weights**2 * (network.output_weights**2).sum(axis=1)).sum(axis=1)
-        energy = paths * self._variances[network.columns]
+    def _reliance(self, network: Network, rows: np.ndarray) -> np.ndarray:
+        """Measure how far the output moves with a typical change in each input, on training rows."""
+        energy = network.squared_slopes(self.table, rows) * self._variances[network.columns]
         totals = np.bincount(self._owners[network.columns], energy, self._n_inputs)
         return np.where(totals < np.inf, np.sqrt(totals), 0).astype(np.float32)

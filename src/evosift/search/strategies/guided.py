@@ -137,8 +137,11 @@ class Guided(Strategy):
         return np.exp(self.rng.normal(0, strength, self.space.n_inputs))
 
     def _masks(self, merit: np.ndarray, sizes: Any) -> np.ndarray:
-        sizes = np.broadcast_to(sizes, len(merit))
-        return np.array([self.space.best_mask(m, s) for m, s in zip(merit, sizes, strict=True)])
+        """Keep each lane's best inputs. All keep as many, so the folds vouch for the final size."""
+        size = int(np.ceil(np.median(sizes)))
+        folds = np.array([self.space.best_mask(lane, size) for lane in merit[:-1]])
+        agreed = folds.mean(axis=0) > 2 / 3
+        return np.vstack([folds, self.space.best_mask(merit[-1] + agreed * merit.max(), size)])
 
     # Operators
 
@@ -196,9 +199,7 @@ class Guided(Strategy):
             for name in first.genome
         }
         lanes = _lanes(first) | _lanes(second)
-        if lanes.sum(axis=1).max() > self.space.cap:
-            lanes = self._masks(self._belief + lanes, lanes.sum(axis=1))
-        return self._child(lanes, genes)
+        return self._child(self._masks(self._belief + lanes, lanes.sum(axis=1)), genes)
 
 
 def _lanes(candidate: Candidate) -> np.ndarray:
