@@ -28,3 +28,9 @@ def test_every_missing_column_is_named():
 def test_a_name_is_a_pattern_only_if_no_column_has_it():
     assert expand_patterns(["dose[mg]"], COLUMNS, role="column") == ["dose[mg]"]
     assert expand_patterns(["DOSE*"], COLUMNS, role="column") == ["dose[mg]", "dosem"]
+
+
+def test_an_underscore_may_become_a_space_but_not_vanish():
+    assert find_column("visit_date", ["visit", "Visit Date"]) == "Visit Date"
+    with pytest.raises(EvosiftError, match="no column 'q1_1'"):
+        find_column("q1_1", ["q11"])

@@ -88,15 +88,21 @@ def expand_patterns(patterns: Iterable[str], columns: list[str], *, role: str) -
     return list(dict.fromkeys(chosen))
 
 
+def _spaced(name: str) -> str:
+    """Spell "visit_date" as "Visit Date" is. Dropping the mark would take "q1_1" for "q11"."""
+    return fold_text(name.replace("_", " "))
+
+
 def _look_up(names: list[str], columns: list[str]) -> list[str | None]:
     exact = set(columns)
-    alike = defaultdict(list)
+    alike, in_words = defaultdict(list), defaultdict(list)
     if not exact.issuperset(names):
         for column in columns:
             alike[name_key(column)].append(column)
+            in_words[_spaced(column)].append(column)
     found: list[str | None] = []
     for name in names:
-        matches = [name] if name in exact else alike[name_key(name)]
+        matches = [name] if name in exact else alike[name_key(name)] or in_words[_spaced(name)]
         if len(matches) > 1:
             raise EvosiftError(
                 f"{name!r} could mean any of the columns {listing(map(repr, matches))}. "
