@@ -44,6 +44,7 @@ class Cluster(Workers):
         self.callers = max(self.callers, _SEARCHES_AT_ONCE)
         self._client, self._run = client, uuid4().hex
         self._tokens: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+        self._sent_at: dict[tuple[str, str], float] = {}
         self._lock, self._sending = threading.Lock(), threading.Lock()
 
     def __exit__(self, *exception: object) -> None:
@@ -62,12 +63,13 @@ class Cluster(Workers):
         places: dict[int, str | None] = dict.fromkeys(range(len(calls)))
         with self._naming_failures():
             while places:
+                asked = time.monotonic()
                 futures = [self._submit(function, token, calls[i], at) for i, at in places.items()]
                 for index, answer in zip(places, self._gather(futures), strict=True):
                     answers[index] = answer
                 places = {i: a.worker for i, a in enumerate(answers) if isinstance(a, _Lacking)}
                 if places:
-                    self._send(shared, token, sorted({*map(str, places.values())}))
+                    self._supply(shared, token, {*map(str, places.values())}, asked)
         return answers
 
     def _submit(self, function: Callable, token: str, call: tuple, worker: str | None) -> Any:
@@ -88,15 +90,21 @@ class Cluster(Workers):
                     future.exception(timeout=_SECONDS_BETWEEN_CHECKS)
         return self._client.gather(futures)
 
+    def _supply(self, shared: Any, token: str, lacking: set[str], asked: float) -> None:
+        """Send data to the workers that lacked it when ``asked``, unless another caller has."""
+        with self._sending:  # in turn, so that no worker acts on an outdated list of tokens
+            if workers := [w for w in lacking if self._sent_at.get((token, w), 0) < asked]:
+                self._send(shared, token, workers)
+                self._sent_at |= {(token, worker): time.monotonic() for worker in workers}
+
     def _send(self, shared: Any, token: str, workers: list[str]) -> None:
         import cloudpickle
 
-        with self._sending:  # in turn, so that no worker acts on an outdated list of tokens
-            with self._lock:
-                in_use = set(self._tokens.values())
-            # A worker that has died meanwhile does not answer, and its tasks go to the others.
-            arguments = self._run, token, cloudpickle.dumps(shared), in_use
-            found = self._client.run(_receive, *arguments, workers=workers, on_error="return")
+        with self._lock:
+            in_use = set(self._tokens.values())
+        # A worker that has died meanwhile does not answer, and its tasks go to the others.
+        arguments = self._run, token, cloudpickle.dumps(shared), in_use
+        found = self._client.run(_receive, *arguments, workers=workers, on_error="return")
         for worker, versions in found.items():
             if isinstance(versions, dict):
                 _check_versions(worker, versions)

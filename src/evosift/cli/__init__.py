@@ -1,5 +1,6 @@
 """The ``evosift`` command. Its modules import the scientific stack only inside a command."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ import typer
 from evosift.cli import demo, eeg, predict, report, reproduce, run
 from evosift.errors import EvosiftError
 
+# Arrow's own allocator and idle BLAS threads reserve gigabytes, which count against `ulimit -v`.
+_LEAN_LIBRARIES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
 _EXAMPLES = """\b
 Examples:
   evosift demo
@@ -61,11 +64,15 @@ def _spread_baseline(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     """Run the command, and show a user's mistake as a message rather than a traceback."""
+    for name, value in _LEAN_LIBRARIES.items():
+        os.environ.setdefault(name, value)
     try:
         app(_spread_baseline(sys.argv[1:]))
     except (EvosiftError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
-    except MemoryError:
+    except (MemoryError, ImportError) as error:
+        if isinstance(error, ImportError) and "failed to map segment" not in str(error):
+            raise
         typer.echo("Error: Memory ran out. Allow more, or use fewer rows or columns.", err=True)
         sys.exit(1)

@@ -59,9 +59,8 @@ class Searches:
         # Drivers only decide and wait. While one decides, the workers train for the others.
         self._drivers = Workers(workers.callers)
         self._passes = Workers(workers.callers // 2 or 1)
-        self._memory = _Allowance(
-            max(_BYTES_AT_ONCE, free_memory() / 3) if workers.is_remote else _BYTES_AT_ONCE
-        )
+        spare = free_memory() / 3
+        self._memory = _Allowance(spare if workers.is_remote else min(spare, _BYTES_AT_ONCE))
 
     def __enter__(self) -> Self:
         return self
