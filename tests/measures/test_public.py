@@ -192,6 +192,7 @@ def test_ebm_is_a_second_opinion(table):
         ({"measure": "permutation", "y": ["a"] * 9}, "y has 9 rows"),
         ({"measure": "permutation", "y": ["z"] * 240}, "'z'"),
         ({"measure": "permutation", "y": ["a"] * 240, "scoring": "r2"}, "does not suit"),
+        ({"y": "shap"}, "goes in measure="),
         ({"samples": 5}, "Did you mean 'n_samples'"),
         ({"n_samples": 0}, "whole number of 10 or more"),
         ({"kernel_width": -1}, "above 0"),
@@ -205,6 +206,13 @@ def test_ebm_is_a_second_opinion(table):
 def test_bad_input_is_named(evolved, options, message):
     with pytest.raises(EvosiftError, match=message):
         importance(evolved[0], evolved[1], **options)
+
+
+@pytest.mark.parametrize("measure", BY_PREDICTION)
+def test_one_row_alone_is_refused_rather_than_scored_zero(evolved, measure):
+    model, X, y = evolved
+    with pytest.raises(EvosiftError, match=r"how inputs vary|only one"):
+        importance(model, X[:1], y[:1], measure)
 
 
 def test_an_unfitted_model_is_refused(numbers):

@@ -21,6 +21,7 @@ from evosift.tables.names import match_columns, name_key
 from evosift.workers import Workers
 
 _ROWS_FOR_NETWORKS, _ROWS_FOR_OTHERS = 1000, 200
+_NEED_SPREAD = ("shap", "sensitivity_mean", "sensitivity_sd", "input_angle")
 
 
 def importance(
@@ -58,11 +59,15 @@ def importance(
         "ebm": n_bags, n_interactions.
     """
     check_choice("measure", measure, (*catalogue.MEASURES, "allele_frequency"))
+    if isinstance(y, str):
+        raise EvosiftError(f"y takes the outcomes, not the name {y!r}. A measure goes in measure=.")
     if measure == "allele_frequency":
         return _allele_frequency(model, X, feature_groups, options)
     fitted = read_fitted(model, X, background)
     seed, layout = inputs.seed_from(random_state), _Layout(fitted, X, feature_groups)
     rows = _weighted_rows(fitted, y, sample_weight, measure)
+    if len(rows if background is None else fitted.background) < 2 and measure in _NEED_SPREAD:
+        raise EvosiftError("One row does not show how inputs vary. Give more as background.")
     typical = rows
     if background is not None and measure != "ebm":
         typical = catalogue.unlabelled(fitted.model, fitted.background)

@@ -61,18 +61,9 @@ def score_inputs(
     return _SCORERS[measure](request, **options)[: None if ties is None else len(ties)]
 
 
-def explain_rows(
-    measure: str,
-    model: Predictor,
-    values: np.ndarray,
-    background: Dataset | np.ndarray,
-    *,
-    seed: int,
-    label: int | None = None,
-    **options: Any,
-) -> np.ndarray:
-    """Return LIME or Shapley values (rows, inputs or ties). See ``explain_in_full``."""
-    return explain_in_full(measure, model, values, background, seed=seed, label=label, **options)[0]
+def explain_rows(*arguments: Any, **options: Any) -> np.ndarray:
+    """Like ``explain_in_full``, but return just the values, (rows, inputs or ties)."""
+    return explain_in_full(*arguments, **options)[0]
 
 
 def explain_in_full(

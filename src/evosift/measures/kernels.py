@@ -128,6 +128,8 @@ def walk(layout: Any, scratch: Any, batch: Any, ties: Any, row: Any, steps: Any,
     columns, bounds = ties
     mode = swap_float_mode(FLUSH_SUBNORMALS)
     for lane in range(0, BATCH, LANES):
+        if shares[lane] == 0:  # padding
+            break
         for j in range(len(sums)):
             store(hidden, j * LANES, load(sums, j * BATCH + lane))
         for done in range(len(out)):

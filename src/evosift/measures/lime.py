@@ -45,6 +45,8 @@ def explain_lime(
 def _fit_surrogates(
     request: Request, n_samples: int | None, bins: bool, kernel_width: float | None
 ) -> Explanation:
+    if len(request.background) < 2:
+        raise EvosiftError("LIME needs to see how inputs vary. Give training rows as background.")
     used = np.flatnonzero(request.model.support)
     model = request.model.trimmed() if isinstance(request.model, Model) else request.model
     rows, count = request.rows.values[:, used], len(used)

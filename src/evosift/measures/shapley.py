@@ -37,9 +37,8 @@ def explain_shap(
     count = len(ties)
     affordable = int(np.clip(_BACKGROUND_CELLS // count, BATCH, _BACKGROUND_ROWS))
     background, shares = _draw_background(request, n_background or affordable, rng)
-    walker = (_NetworkWalker if isinstance(model, Model) else _Walker)(
-        model, background, shares, ties
-    )
+    kind: type = _NetworkWalker if isinstance(model, Model) else _Walker
+    walker = kind(model, background, shares, ties)
     plan: _EverySubset | _Permutations
     if n_permutations is None and count <= _MOST_ENUMERATED:
         plan = _EverySubset(count, walker.n_batches)

@@ -20,7 +20,8 @@ class Stack:
         counts = [sum(len(network.hidden_bias) for network in kind) for kind in kinds]
         edges = np.cumsum([0, *(count + -count % UNIT_STEP for count in counts)])
         share = ensemble.slope / len(ensemble.networks)
-        bias = ensemble.offset + share * sum(n.output_bias.astype(float) for n in ensemble.networks)
+        biases = np.array([network.output_bias for network in ensemble.networks], float)
+        bias = share * biases.sum(axis=0) + ensemble.offset
         self.inner = np.zeros((len(model.encoding.columns), edges[-1]), np.float32)
         self.hidden_bias = np.zeros(edges[-1], np.float32)
         outer = np.zeros((len(bias), edges[-1]), np.float32)
