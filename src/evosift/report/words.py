@@ -262,12 +262,10 @@ def _permutation_test(summary: Summary) -> Iterator[str]:
 def _stability(summary: Summary) -> Iterator[str]:
     stability = summary.get("stability") or {}
     if is_known(value := stability.get("value")) and value is not None:
-        choice = (
-            "much the same" if value >= _STABLE else "partly the same" if value >= _UNSTABLE else ""
-        )
+        grade = "high" if value >= _STABLE else "moderate" if value >= _UNSTABLE else "low"
         yield (
-            f"{stability['searches']} separate searches chose {choice or 'largely different'} "
-            f"inputs (stability {number(value)}, where 0 is random and 1 identical)."
+            f"Over {stability['searches']} separate searches, the choice of inputs has {grade} "
+            f"stability: {number(value)}, where 0 is random and 1 identical."
         )
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from evosift import metrics
 from evosift.errors import EvosiftError
 from evosift.nets.ensemble import Ensemble
-from evosift.nets.network import Network
-from evosift.search.contracts import ALL_ROWS, Candidate, Outcome
+from evosift.search.contracts import Outcome
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.workers import Workers
 
@@ -35,6 +34,11 @@ class Committee:
     members: list[Outcome]
     logits: np.ndarray
     slope: float
+
+    @property
+    def size(self) -> int:
+        """The number of inputs that any member reads."""
+        return int(np.any([member.candidate.mask for member in self.members], axis=0).sum())
 
 
 class Election:
@@ -133,14 +137,12 @@ class Election:
         """Train every seat on all rows, each from its own random start."""
         evaluator = self._evaluator
         candidates = [member.candidate for member in committee.members]
-        trained = workers.spread(_train_seat, evaluator, range(len(candidates)), candidates)
+        trained = workers.spread(
+            NetEvaluator.train_on_all, evaluator, candidates, range(len(candidates))
+        )
         networks = tuple(network for network in trained if not network.diverged)
         if not networks:
             raise EvosiftError("The chosen networks diverged on all rows. Lower the learning rate.")
         towards_chance = (1 - committee.slope) * evaluator.chance_logits
         offset = evaluator.centre + evaluator.scale * towards_chance
         return Ensemble(networks, evaluator.scale * committee.slope, offset)
-
-
-def _train_seat(evaluator: NetEvaluator, seat: int, candidate: Candidate) -> Network:
-    return evaluator.train([candidate], ALL_ROWS, seat)[0]

@@ -10,9 +10,9 @@ from evosift.search.space import Settings
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 
-_OPERATIONS_FOR_A_NETWORK = 1.5e9
-_OPERATIONS_FOR_A_SEARCH = 6e11
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 80
+_OPERATIONS_FOR_A_NETWORK = 1.8e9
+_OPERATIONS_FOR_A_SEARCH = 9e11
+_FEWEST_CANDIDATES = 30
 _WIDTHS = (16, 32, 64)
 _FEWEST_STEPS, _ENOUGH_STEPS, _FEWEST_EPOCHS = 150, 1000, 4
 
@@ -54,7 +54,9 @@ class Effort:
         """The default budget of a search."""
         floor = operations(self.rows, self.inputs, _WIDTHS[0], self._fewest_epochs)
         affordable = _OPERATIONS_FOR_A_SEARCH / (4 * max(_OPERATIONS_FOR_A_NETWORK, floor))
-        return int(min(max(affordable // 10 * 10, _FEWEST_CANDIDATES), _MOST_CANDIDATES))
+        # Few groups cannot tell many candidates apart.
+        useful = 50 if self.groups < 50 else 80 if self.groups < 1000 else 120
+        return int(min(max(affordable // 10 * 10, _FEWEST_CANDIDATES), useful))
 
     def limit(self, settings: Settings, n_inputs: int) -> Settings:
         """Narrow and shorten a network until it is affordable. Fewer inputs buy more of both."""
@@ -107,7 +109,7 @@ class Effort:
             ("relu", 32, even, 0.005, 0.5, 0.0, 200),
             ("identity", 16, views[0], 0.01, 1.0, 0.0, 300),
             ("relu", 64, views[-1], 0.02, 0.01, 0.02, 4000),
-            ("relu", 32, views[-1], 0.01, 0.03, 0.4, 600),
+            ("relu", 32, views[-1], 0.02, 0.01, 0.6, 800),
             ("relu", 64, views[0], 0.02, 0.005, 0.0, 2000),
         ]
         return [

@@ -90,6 +90,10 @@ class NetEvaluator:
         """Train candidates on a fold's training rows. Each ``repeat`` has other random numbers."""
         return train_population(self._sets[fold], [self._job(c, fold, repeat) for c in candidates])
 
+    def train_on_all(self, candidate: Candidate, repeat: int) -> Network:
+        """Train one candidate on every row."""
+        return self.train([candidate], ALL_ROWS, repeat)[0]
+
     def _job(self, candidate: Candidate, fold: int, repeat: int) -> Job:
         settings = dict(candidate.settings)
         view = settings.pop("encoding", VIEWS[0])

@@ -29,7 +29,7 @@ class SearchSpace:
     families: Sequence[np.ndarray] = ()
     """Masks worth a try on their own, such as all the inputs of one kind."""
     starts: Sequence[Settings] = ()
-    """Settings known to be sensible. They may name only some genes."""
+    """Settings known to be sensible. They may name only some genes. The last is the loosest."""
     proposals: Sequence[tuple[np.ndarray, Settings]] = ()
     """The user's own (legal mask, some settings) to try first."""
     limit: Callable[[Settings, int], Settings] | None = None

@@ -19,6 +19,7 @@ from evosift.search.contracts import Outcome
 from evosift.search.evolution import Evolution
 from evosift.search.plan import Plan
 from evosift.studies import recording
+from evosift.studies.input_evidence import InputEvidence
 from evosift.studies.levels import Scoring
 from evosift.studies.listener import Listener
 from evosift.studies.outer_folds import outer_folds
@@ -53,6 +54,7 @@ class DefaultStudy:
         self.outer = outer_folds(prepared, self.data, settings)
         self.scoring = Scoring(prepared, self.data, self.outer)
         self.notes = [*prepared.notes, *recording.design_notes(prepared, self.outer)]
+        self._inputs = InputEvidence(prepared, settings, self.scoring)
         self._deadline: float | None = None
 
     def run(self, workers: Workers, journals: Path | None = None, spent: float = 0) -> ResultData:
@@ -80,8 +82,14 @@ class DefaultStudy:
             headline = self.scoring.headline(predictions["evosift"])
             summary["baseline"] = self._against_baseline(headline)
             summary["permutation_test"] = self._permutation_test(headline, summary["score"])
+            self.listener.progress(1.0, "Weighing the inputs")
+            found, tables = self._inputs.conclude(
+                summary, final.model, [fit.model for fit in fits], workers, len(final.outcomes)
+            )
         summary["search"] = recording.search(self.plan, self._searches, final.best_params)
-        return recording.result(self, summary, final, fits, time.monotonic() - started)
+        summary["search"]["networks_trained"] += self._inputs.networks_trained
+        seconds = time.monotonic() - started
+        return recording.result(self, summary | found, tables, final, fits, seconds)
 
     def _progress(self, share: float) -> None:
         self.listener.progress(share, "Evolving and scoring")
@@ -140,6 +148,7 @@ class DefaultStudy:
                 "all_inputs": full_model.predict(values),
             }
             predictions |= self._baselines[fold]
+            self._inputs.examine(fold, train, evolution, self._searches.workers)
         best_params = dict(evolution.committee.members[0].candidate.settings)
         return Fit(model, best_params, evolution.search.outcomes if is_final else [], predictions)
 

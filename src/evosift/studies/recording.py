@@ -80,7 +80,12 @@ def search(plan: Plan, searches: Searches, best_params: dict[str, Any]) -> dict[
 
 
 def result(
-    study: "DefaultStudy", found: dict[str, Any], final: "Fit", fits: list["Fit"], seconds: float
+    study: "DefaultStudy",
+    found: dict[str, Any],
+    evidence: dict[str, pd.DataFrame],
+    final: "Fit",
+    fits: list["Fit"],
+    seconds: float,
 ) -> ResultData:
     """Put a study's findings together."""
     prepared, names = study.prepared, study.data.schema.names
@@ -91,8 +96,6 @@ def result(
         "format_version": FORMAT_VERSION,
         **found,
         "selected": final.model.selected,
-        "confirmed": None,
-        "rankings": {},
         "data": _data(prepared, predictor),
         "split": {
             "kind": study.outer.kind,
@@ -109,6 +112,7 @@ def result(
     alleles = allele_frequencies(final.outcomes, names).T.add_prefix("generation_")
     tables = {
         **_prediction_tables(study, [fit.predictions["evosift"] for fit in fits]),
+        **evidence,
         "columns": _columns(prepared, final.model),
         "fold_masks": masks.set_axis(names).rename_axis("input").reset_index(),
         "history": history_table(final.outcomes),

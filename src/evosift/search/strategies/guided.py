@@ -32,7 +32,6 @@ class Guided(Strategy):
         self._reliance: dict[Outcome, np.ndarray] = {}
         self._belief = np.zeros(0)
         self._founding_genes: list[Settings] = []
-        self._restarts = -1
 
     def ask(self) -> list[Candidate]:
         if not self._asked:
@@ -80,7 +79,7 @@ class Guided(Strategy):
             return [self._prune, self._cut]
         return [
             *(self._prune, self._tune_full, self._cut, self._tune, self._restart),
-            *(self._grow, self._tune_full, self._cut, self._restart, self._blend),
+            *(self._grow, self._tune_full, self._prune, self._tune, self._blend),
         ]
 
     def _distinct(self, candidates: Any) -> list[Candidate]:
@@ -109,7 +108,7 @@ class Guided(Strategy):
     def _pick(self, ranked: list[Outcome]) -> Outcome:
         """Pick by rank, so that only the order of fitness matters, not its sign or scale."""
         elite = (ranked or self._archive)[:_ELITE]
-        return elite[int(len(elite) * self.rng.random() ** 2)]
+        return elite[int(len(elite) * self.rng.random() ** 3)]
 
     # What is known about the inputs
 
@@ -160,9 +159,16 @@ class Guided(Strategy):
 
     def _restart(self) -> Candidate:
         """Give a good mask a founder's settings: those that found it are often too strict for it."""
-        founder = self._founding_genes[self._restarts % len(self._founding_genes)]
-        self._restarts -= 1
+        founder = self._founding_genes[self.rng.integers(len(self._founding_genes))]
         return self._child(_lanes(self._pick(self._eligible()).candidate), founder)
+
+    def _genes_for_fewer_inputs(self, parent: Outcome) -> Settings:
+        """Inherit from the parent or a leader, or take the founder with the loosest settings."""
+        draw = self.rng.random()
+        if draw < 1 / 3:
+            return self._founding_genes[-1]
+        donor = parent if draw < 2 / 3 else self._pick(self._eligible())
+        return self._mutate(donor.candidate.genome, 0)
 
     def _prune(self) -> Candidate:
         """Keep a random share of the parent's inputs: those it leaned on most, give or take."""
@@ -171,7 +177,7 @@ class Guided(Strategy):
         share = parent.size ** -self.rng.uniform(0.03, 0.5)
         merit = self._merit(parent) * self._noise(self.rng.uniform(0, 0.3)) * lanes
         masks = self._masks(merit, (lanes.sum(axis=1) * share).astype(int))
-        return self._child(masks, self._mutate(parent.candidate.genome, 0))
+        return self._child(masks, self._genes_for_fewer_inputs(parent))
 
     def _cut(self) -> Candidate:
         """Drop whatever the parent hardly used, which finds a clear-cut set in one step."""
@@ -179,8 +185,7 @@ class Guided(Strategy):
         merit = self._merit(parent) * _lanes(parent.candidate)
         floor = 0.5 * 0.04 ** self.rng.random() * merit.max(axis=1, keepdims=True)
         masks = self._masks(merit, (merit >= floor).sum(axis=1))
-        donor = self._pick(self._eligible()) if self.rng.random() < 0.5 else parent
-        return self._child(masks, self._mutate(donor.candidate.genome, 0))
+        return self._child(masks, self._genes_for_fewer_inputs(parent))
 
     def _grow(self) -> Candidate:
         """Add back inputs that other models leaned on. At the cap, they replace the least used."""

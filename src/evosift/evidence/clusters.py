@@ -1,0 +1,91 @@
+"""Clusters of near-duplicate inputs, which hide each other when they are tested one by one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from evosift.measures.angles import directions
+from evosift.measures.request import Ties, blocks
+from evosift.search.space import SearchSpace
+from evosift.tables.dataset import Dataset
+from evosift.workers import checkpoint
+
+ALIKE = 0.7
+_MOST_LINKED_AT_ONCE = 3000
+_FEWEST_ROWS, _MOST_ROWS, _OPERATIONS = 500, 5000, 2e11
+
+
+def profiles(data: Dataset, rng: np.random.Generator) -> np.ndarray:
+    """Return a vector for each input, such that their dot products are rank correlations.
+
+    A category stands for its commonest level, and a missing value for the middle rank.
+    """
+    n_inputs = data.values.shape[1]
+    count = int(np.clip(_OPERATIONS / n_inputs**2, _FEWEST_ROWS, _MOST_ROWS))
+    rows = np.sort(rng.permutation(len(data))[:count])
+    vectors = np.empty((n_inputs, len(rows)), np.float32)
+    for block in blocks(n_inputs, len(rows), 2**20):
+        values = data.values[rows, block]
+        for at in np.flatnonzero(data.schema.is_category[block]):
+            codes = pd.factorize(values[:, at], use_na_sentinel=False)[0]
+            values[:, at] = codes == np.bincount(codes).argmax()
+        ranks = pd.DataFrame(values).rank()
+        vectors[block] = directions((ranks - ranks.mean()).fillna(0).to_numpy().T)
+    return vectors
+
+
+def cluster_inputs(vectors: np.ndarray, ties: Ties = ()) -> list[list[int]]:
+    """Cluster ``profiles`` by average linkage at |r| ≥ 0.7, and join clusters that share a tie."""
+    linked = [
+        cluster.tolist()
+        for component in members_of(_components(vectors))
+        for cluster in _link(vectors, component)
+    ]
+    joined = SearchSpace(len(vectors), ties=[*linked, *ties]).switch_of
+    return [cluster.tolist() for cluster in members_of(joined)]
+
+
+def members_of(labels: np.ndarray) -> list[np.ndarray]:
+    """Return the positions that have each label."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _components(vectors: np.ndarray) -> np.ndarray:
+    """Label chains of alike inputs. Average linkage never joins inputs of different chains."""
+    labels = np.arange(len(vectors))
+    for block in blocks(len(vectors), len(vectors), 2**22):
+        checkpoint()
+        mine, earlier = labels[block], labels[: block.stop]
+        alike = np.abs(vectors[block] @ vectors[: block.stop].T) >= ALIKE
+        left, right = np.nonzero(alike & (mine[:, None] != earlier))
+        links = sparse.coo_array(
+            (np.ones(len(left), bool), (mine[left], earlier[right])), (len(vectors),) * 2
+        )
+        labels = sparse.csgraph.connected_components(links, directed=False)[1][labels]
+    return labels
+
+
+def _link(vectors: np.ndarray, inputs: np.ndarray) -> Iterator[np.ndarray]:
+    if len(inputs) == 1:
+        yield inputs
+        return
+    checkpoint()
+    own = vectors[inputs]
+    if len(inputs) <= _MOST_LINKED_AT_ONCE:
+        distances = squareform(np.maximum(1 - np.abs(own @ own.T), 0), checks=False)
+        labels = fcluster(linkage(distances, "average"), 1 - ALIKE, "distance")
+        yield from (inputs[members] for members in members_of(labels))
+        return
+    # Too many for a table of distances: halve them between two inputs that are far apart.
+    first = np.abs(own @ own[np.abs(own @ own[0]).argmin()])
+    if first.min() >= ALIKE:
+        yield inputs
+        return
+    order = np.argsort(first - np.abs(own @ own[first.argmin()]), kind="stable")
+    for half in np.array_split(inputs[order], 2):
+        yield from _link(vectors, half)

@@ -1,0 +1,138 @@
+"""Which clusters of inputs are shown to help on held-out groups, at a family-wise 5%.
+
+A cluster must pass twice: with its values swapped between groups, and with only its residual
+given other inputs swapped. ``benchmarks/confirmation.py`` checks the error rate and the power.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from evosift.evidence.knockouts import Conditioning, Knockouts
+from evosift.measures.request import blocks
+from evosift.nets.model import Model
+from evosift.tables.dataset import Dataset
+from evosift.tables.splits import Fold
+from evosift.workers import Workers
+
+LEVEL = 0.05
+SHARED_ROWS = 1.2
+"""Statistics are divided by this where folds share training rows, which ties them together."""
+_FLIPS, _MOST_BUNDLES = 1999, 256
+_SWAPS = 1.5e7
+_RUNNERS_UP, _MOST_GIVEN, _GROUPS_FOR_EACH_GIVEN, _ROWS_TO_REGRESS = 5, 60, 6, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """An entry for each cluster."""
+
+    loss_rise: np.ndarray
+    p_adjusted: np.ndarray
+
+
+def max_t_p_values(
+    rises: np.ndarray, n_clusters: int, divisor: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Test rises (tested clusters, groups) against the largest statistic under flips of sign.
+
+    Clusters that no model used were still candidates for selection, so each of the rest of
+    ``n_clusters`` counts as one more independent test.
+    """
+    norms = np.linalg.norm(rises, axis=1, keepdims=True)
+    scaled = (rises / np.where(norms > 0, norms, 1)).astype(np.float32)
+    signs = rng.choice(np.float32([-1, 1]), (rises.shape[1], _FLIPS))
+    parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**21)]
+    largest, statistics = np.sort(np.max(parts, axis=0)), scaled.sum(axis=1) / divisor
+    below = np.searchsorted(largest, statistics - 1e-5) / (_FLIPS + 1)
+    return 1 - below * special.ndtr(statistics.astype(float)) ** (n_clusters - len(rises))
+
+
+class Confirmation:
+    """Tests clusters with the outer folds' models. ``groups`` labels each fold's held-out rows."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        folds: Sequence[Fold],
+        models: Sequence[Model],
+        groups: Sequence[np.ndarray],
+        seed: int,
+        share: float = 1.0,
+    ) -> None:
+        self._data, self._labels = data, np.unique(np.concatenate(groups))
+        self._rng, *rngs = np.random.default_rng(seed).spawn(1 + len(folds))
+        self._folds = [
+            Knockouts(model, data, fold, labels, share * _SWAPS / len(folds), rng)
+            for model, fold, labels, rng in zip(models, folds, groups, rngs, strict=True)
+        ]
+        self._sample = self._rng.permutation(len(data))[:_ROWS_TO_REGRESS]
+        self._n_bundles = min(len(self._labels), _MOST_BUNDLES)
+        self._divisor = SHARED_ROWS if len(folds) > 1 else 1.0
+
+    def test(self, clusters: list[list[int]], profiles: np.ndarray, workers: Workers) -> Verdicts:
+        """Return each cluster's mean rise in loss, and the larger of its two adjusted p-values."""
+        losses, roots = self._permuted(clusters, workers)
+        loss_rise = losses.sum(axis=1) / sum(fold.weights.sum() for fold in self._folds)
+        p_adjusted = np.ones(len(clusters))
+        if not len(used := np.flatnonzero(roots.any(axis=1))):
+            return Verdicts(loss_rise, p_adjusted)
+        first = max_t_p_values(roots[used], len(clusters), self._divisor, self._rng)
+        leading = np.lexsort((-loss_rise[used], first))[: (first <= LEVEL).sum() + _RUNNERS_UP]
+        rivals = [clusters[at] for at in used[np.argsort(-loss_rise[used], kind="stable")]]
+
+        def retest(cluster: list[int]) -> np.ndarray:
+            return self._residual_permuted(cluster, self._given(cluster, rivals, profiles))
+
+        # The first test's rises stand in for the others', so that both face the same threshold.
+        again = roots[used]
+        again[leading] = workers.map(retest, [clusters[at] for at in used[leading]])
+        second = max_t_p_values(again, len(clusters), self._divisor, self._rng)
+        p_adjusted[used[leading]] = np.maximum(first, second)[leading]
+        return Verdicts(loss_rise, p_adjusted)
+
+    def _permuted(self, clusters: list[list[int]], workers: Workers) -> np.ndarray:
+        def knock_out(fold: Knockouts) -> tuple[list[int], np.ndarray]:
+            used = [at for at, cluster in enumerate(clusters) if fold.uses(cluster)]
+            return used, self._by_bundle(fold, fold.permuted([clusters[at] for at in used]))
+
+        totals = np.zeros((2, len(clusters), self._n_bundles))
+        for used, rises in workers.stream(knock_out, self._folds):
+            totals[:, used] += rises
+        return totals
+
+    def _residual_permuted(self, cluster: list[int], given: np.ndarray) -> np.ndarray:
+        folds = [fold for fold in self._folds if fold.uses(cluster)]
+        if not len(given):
+            return sum(self._by_bundle(f, f.permuted([cluster]))[1, 0] for f in folds)
+        others = Conditioning(self._data, self._sample, given)
+        return sum(self._by_bundle(f, f.residual_permuted(cluster, others))[1, 0] for f in folds)
+
+    def _by_bundle(self, fold: Knockouts, rises: np.ndarray) -> np.ndarray:
+        """Sum rows' rises by group. Very many groups are bundled, which keeps them independent."""
+        bundle = np.searchsorted(self._labels, fold.groups) % self._n_bundles
+        return rises @ (bundle[:, None] == np.arange(self._n_bundles))
+
+    def _given(
+        self, cluster: list[int], rivals: list[list[int]], profiles: np.ndarray
+    ) -> np.ndarray:
+        """Choose the inputs that a cluster might only be standing in for.
+
+        A regression on all the others would leave no residual where they outnumber the groups.
+        So it takes those of the clusters that help most, and those most like this one.
+        """
+        count = int(np.clip(self._data.n_groups // _GROUPS_FOR_EACH_GIVEN, 2, _MOST_GIVEN))
+        likeness = np.abs(profiles @ profiles[cluster[:_MOST_GIVEN]].T).max(axis=1)
+        nearest = np.argsort(-likeness, kind="stable")
+        nearest = nearest[~np.isin(nearest, cluster)]
+        # One input from each helpful cluster in turn, so that a large one cannot take every place.
+        turns = [
+            (place + turn, at)
+            for place, rival in enumerate(rivals[: count + 1])
+            if rival is not cluster
+            for turn, at in enumerate(sorted(rival, key=lambda at: -likeness[at])[:count])
+        ]
+        helpful = [at for _, at in sorted(turns)[: count - count // 2]]
+        return np.array([*dict.fromkeys([*helpful, *nearest[:count]])][:count], int)
