@@ -27,9 +27,8 @@ def timed(name, model, X, y, support):
     model.fit(X[:500], y[:500])
     seconds, kept = time.perf_counter() - started, support(model)
     score = r2_score(y[500:], model.predict(X[500:]))
-    print(
-        f"{name}: {seconds:.1f} s, {kept[:5].sum()} true inputs, {kept[5:].sum()} others, R² {score:.3f}"
-    )
+    found = f"{kept[:5].sum()} true inputs, {kept[5:].sum()} others"
+    print(f"{name}: {seconds:.1f} s, {found}, R² {score:.3f}")
     return seconds
 
 

@@ -26,7 +26,7 @@ def blas_gflops():
 
 
 def describe():
-    """Print the processor, our vector width and the BLAS kernel, which should be the processor's."""
+    """Print the processor, our vector width and the BLAS kernel, which must be its own."""
     from llvmlite import binding
 
     from evosift.nets.compiler import LANES

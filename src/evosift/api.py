@@ -2,7 +2,7 @@
 
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -169,7 +169,7 @@ class _Request:
             self.listener.warn(found.summary["warnings"][-1])
         sources = {"table": self.table, "test": self.test}
         text = settings_toml(self.settings, sources, self.reading, search["candidates"])
-        return Result(**vars(found) | {"settings_toml": text})
+        return Result(**vars(replace(found, settings_toml=text)))
 
     def reopen(self, folder: Path) -> Result:
         result = load(folder)

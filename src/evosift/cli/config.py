@@ -39,7 +39,7 @@ def _defaults(ctx: typer.Context, settings: dict[str, Any], folder: Path) -> dic
     options = {each.opts[0].lstrip("-"): each for each in ctx.command.params}
     del options["config"]
     aliases = {_fold(str(each.name)): key for key, each in options.items()}
-    defaults, nested = {}, ctx.meta.setdefault(_NESTED, {})
+    defaults, nested = dict[str, Any](), ctx.meta.setdefault(_NESTED, {})
     for written, value in settings.items():
         key = aliases.get(_fold(written), _fold(written))
         check_choice("setting", key, [*options, "space"])

@@ -43,7 +43,7 @@ def max_t_p_values(
     """
     norms = np.linalg.norm(rises, axis=1, keepdims=True)
     scaled = (rises / np.where(norms > 0, norms, 1)).astype(np.float32)
-    signs = rng.choice(np.float32([-1, 1]), (rises.shape[1], _FLIPS))
+    signs = rng.choice(np.array([-1, 1], np.float32), (rises.shape[1], _FLIPS))
     parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**21)]
     largest, statistics = np.sort(np.max(parts, axis=0)), scaled.sum(axis=1) / divisor
     below = np.searchsorted(largest, statistics - 1e-5) / (_FLIPS + 1)
@@ -105,10 +105,12 @@ class Confirmation:
 
     def _residual_permuted(self, cluster: list[int], given: np.ndarray) -> np.ndarray:
         folds = [fold for fold in self._folds if fold.uses(cluster)]
-        if not len(given):
-            return sum(self._by_bundle(f, f.permuted([cluster]))[1, 0] for f in folds)
-        others = Conditioning(self._data, self._sample, given)
-        return sum(self._by_bundle(f, f.residual_permuted(cluster, others))[1, 0] for f in folds)
+        if len(given):
+            others = Conditioning(self._data, self._sample, given)
+            rises = [fold.residual_permuted(cluster, others) for fold in folds]
+        else:
+            rises = [fold.permuted([cluster]) for fold in folds]
+        return np.sum([*map(self._by_bundle, folds, rises)], axis=0)[1, 0]
 
     def _by_bundle(self, fold: Knockouts, rises: np.ndarray) -> np.ndarray:
         """Sum rows' rises by group. Very many groups are bundled, which keeps them independent."""

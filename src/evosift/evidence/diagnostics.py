@@ -11,7 +11,7 @@ from evosift.evidence.held_out import HeldOut
 
 
 def confusion(held_out: HeldOut) -> np.ndarray:
-    """Return the weight of each (true, decided) class, deciding by each fold's own training rows."""
+    """Return the weight of each (true, decided) class, by each fold's own threshold."""
     decided = metrics.decide(held_out.predicted, held_out.expected)
     table = metrics.confusion(
         held_out.truth, decided, held_out.predicted.shape[1], held_out.weights

@@ -1,5 +1,6 @@
 """How much worse a fold's model does on its held-out groups when a cluster is scrambled."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -102,7 +103,7 @@ class Knockouts:
     def _losses(self) -> np.ndarray:
         return metrics.row_losses(self._truth, self._swapper.unchanged())
 
-    def _columns(self, cluster: list[int]) -> list[int]:
+    def _columns(self, cluster: Sequence[int]) -> list[int]:
         first = self._first_columns
         return [column for at in cluster for column in range(first[at], first[at + 1])]
 

@@ -49,9 +49,8 @@ def measure_fold(
     def score(name: str, rows: Dataset) -> np.ndarray:
         models = {full: 1.0} if name in (*_AMONG_ALL_INPUTS, "ebm") else jury
         background = train if name == "ebm" else sample_rows(train, _MOST_ROWS, seed)
-        return sum(
-            say
-            * score_inputs(
+        by_model = [
+            score_inputs(
                 name,
                 model,
                 sample_rows(rows, _affordable_rows(name, model, share), seed),
@@ -59,8 +58,9 @@ def measure_fold(
                 seed=seed,
                 **_QUICK.get(name, {}),
             )
-            for model, say in models.items()
-        )
+            for model in models
+        ]
+        return np.average(by_model, axis=0, weights=[*models.values()])
 
     names = [*DEFAULT_MEASURES, *["ebm"] * ebm]
     *scores, held_out = workers.map(score, [*names, "permutation"], [train] * len(names) + [test])

@@ -107,7 +107,7 @@ def retrain(
     seed: int,
 ) -> Retrained:
     """Train on each set of the design, as ``scores`` pick it, and predict ``held_out`` values."""
-    n_inputs, rng = held_out.shape[1], np.random.default_rng(seed)
+    n_inputs, rng = int(held_out.shape[1]), np.random.default_rng(seed)
     orders = orders_of(scores, rng.random(n_inputs))  # so that no column gains by its position
 
     def inputs_of(pick: Pick) -> tuple[int, ...]:

@@ -45,7 +45,7 @@ class Score:
 
 
 def score(held_out: HeldOut, *, cross_validated: bool = True) -> Score:
-    """Score classes by AUC and numbers by R². The value is NaN where there is nothing to tell apart."""
+    """Score classes by AUC and numbers by R². With nothing to tell apart, it is NaN."""
     group = np.unique(held_out.groups, return_inverse=True)[1]
     return (_auc if held_out.has_classes else _r2)(held_out, group, cross_validated)
 
@@ -83,7 +83,8 @@ def _newcombe_variance(area: Any, counts: list[tuple[float, float]]) -> Any:
 def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
     scores, strata = held_out.comparable()
     weights, widening = held_out.weights, _AUC_WIDENING if cross_validated else 1.0
-    areas, influences, group_counts, row_counts = [], [], [], []
+    areas, influences = [], []
+    group_counts, row_counts = list[tuple[float, float]](), list[tuple[float, float]]()
     for positive, class_scores in metrics.contrasts(held_out.truth, scores):
         right, met = metrics.placements(positive, class_scores, weights, strata)
         if (pairs := (weights * met).sum() / 2) > 0:

@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
-from evosift.nets.compiler import LANES, kernel
+from evosift.nets.compiler import LANES, intrinsic, kernel
 from evosift.nets.network import carve
 from evosift.nets.vectors import FLOATS, load, splat, store, total, vector
 from evosift.workers import checkpoint

@@ -9,10 +9,12 @@ from typing import Any
 
 import numba
 from llvmlite import binding
+from numba import extending
 from numba.core.registry import cpu_target
 
 # Without its runtime Numba cannot allocate, and so counts no references: each count is atomic.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 
 _PROBE = """
 define void @probe(<16 x float>* %place) {
@@ -61,11 +63,16 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(function, **options)
 
 
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """Numba's own, less its annotation, which counts the typing context as an argument."""
+    return extending.intrinsic(function)
+
+
 def routine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. Skipping its Python entry saves compile time."""
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, **_INNER_OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Like ``routine``, but copied into each caller, where constant arguments remove its branches."""
-    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    """Like ``routine``, but copied into each caller, where constants remove its branches."""
+    return numba.njit(function, forceinline=True, **_INNER_OPTIONS)

@@ -154,7 +154,7 @@ def train_steps(
 
 @kernel
 def predict_rows(layout: Any, table: Any, offsets: Any, out: Any) -> None:
-    """Overwrite ``out`` (rows, outputs). ``offsets`` goes on for ``SLACK`` entries past the rows."""
+    """Overwrite ``out`` (rows, outputs). ``offsets`` has ``SLACK`` entries past the rows."""
     net = Net(*layout)
     mode = swap_float_mode(FLUSH_SUBNORMALS)
     for first in range(0, len(out), BLOCK):

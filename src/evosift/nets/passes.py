@@ -18,7 +18,7 @@ from evosift.nets.tiles import multiply_forward
 from evosift.nets.vectors import exp, if_less, load, pick, splat, store, total
 
 BLOCK = 96
-"""The most rows handled at once: few enough that their inputs and activations stay in the first cache."""
+"""The most rows handled at once: so few that their inputs and activations stay in the cache."""
 
 RELU, SIGMOID, TANH, IDENTITY = range(4)
 LINEAR, LOGISTIC, SOFTMAX = range(3)
@@ -118,7 +118,7 @@ def replace_logits_by_errors(net: Any, count: int, targets: Any, shares: Any) ->
 def _send_back(
     net: Any, row: int, j: int, outputs: int, activation: int, outer_gradient: Any
 ) -> tuple[Any, Any]:
-    """Replace a vector of activations by its errors. Return them, and the first output's gradient."""
+    """Replace some activations by their errors. Return those, and the first output's gradient."""
     width = net.width
     activated, first_error = load(net.hidden, row * width + j), pick(net.logits, row)
     back = first_error * load(net.outer, j)

@@ -10,9 +10,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from evosift.nets.compiler import LANES, REGISTERS, routine
+from evosift.nets.compiler import LANES, REGISTERS, intrinsic, routine
 from evosift.nets.vectors import FLOATS, emit_address, emit_call, emit_splat
 
 # Rows in a tile that is 1, 2 or 3 vectors wide. A tile leaves registers for a row of the right
@@ -28,6 +27,14 @@ def _emit_prefetch(builder: Any, address: Any) -> None:
     read, second_level, data = (ir.IntType(32)(code) for code in (0, 2, 1))
     address = builder.bitcast(address, cgutils.voidptr_t)
     emit_call(builder, "prefetch.p0", ir.VoidType(), address, read, second_level, data)
+
+
+def _keep_rolled(builder: Any, back_edge: Any) -> None:
+    """Forbid LLVM to unroll a loop. It would load two steps' values at once, and spill the sums."""
+    module = builder.module
+    loop = ir.MDValue(module, [], str(len(module.metadata)))
+    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
+    back_edge.set_metadata("llvm.loop", loop)
 
 
 def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[Any]) -> None:
@@ -47,9 +54,6 @@ def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[
     ]
     with cgutils.for_range(builder, depth) as loop:
         offset = builder.load(builder.gep(inner, [loop.index]))
-        if role == "gradient, fetching ahead":
-            ahead = builder.load(builder.gep(inner, [builder.add(loop.index, depth)]))
-            _emit_prefetch(builder, builder.gep(lines[-1], [ahead]))
         factors = [builder.load(place(right, loop.index, j), align=4) for j in range(vectors)]
         for i, line in enumerate(lines):
             value = emit_splat(builder, builder.load(builder.gep(line, [offset])))
@@ -57,6 +61,11 @@ def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[
                 terms = value, factor, builder.load(sums[i, j])
                 updated = emit_call(builder, f"fmuladd.v{LANES}f32", FLOATS, *terms)
                 builder.store(updated, sums[i, j])
+        if role == "gradient, fetching ahead":
+            ahead = builder.load(builder.gep(inner, [builder.add(loop.index, depth)]))
+            _emit_prefetch(builder, builder.gep(lines[-1], [ahead]))
+        body = builder.block
+    _keep_rolled(builder, body.terminator)
     for i, j in cells:
         builder.store(builder.load(sums[i, j]), place(out, width.type(i), j), align=4)
 

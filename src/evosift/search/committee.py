@@ -23,7 +23,7 @@ _MOST_LOGITS = 20_000
 _SLOPES = 2.0 ** np.arange(-4, 1.1, 0.25)
 _SLOPE_PRIOR = 3.0
 _ERRORS_TO_BEAT_LINEAR = 2.5
-# The share of its skill that a model may give up for fewer inputs. R² shows a loss in full, AUC less.
+# The share of skill that may be given up for fewer inputs. R² shows a loss in full, AUC less.
 _TOLERANCE = {"linear": 0.008, "logistic": 0.02, "softmax": 0.02}
 
 
@@ -74,7 +74,7 @@ class Election:
         return np.concatenate([np.asarray(t.logits) for t in trials])[self._sample].astype(float)
 
     def seat(self, members: Sequence[Outcome]) -> Committee:
-        """Calibrate a vote by the slope with the least held-out loss, kept near 1 if groups are few."""
+        """Calibrate a vote by the slope of least held-out loss, kept near 1 if groups are few."""
         logits = np.mean([self._logits(member) for member in members], axis=0)
         losses = self._row_losses(logits, _SLOPES[:, None, None]).sum(axis=1)
         doubt = _SLOPE_PRIOR * np.log(_SLOPES) ** 2 / self._n_groups
@@ -94,7 +94,7 @@ class Election:
         return self.seat([shortlist[index] for index in seated])
 
     def _excess(self, first: Committee, second: Committee) -> tuple[float, float]:
-        """Return how much more ``first`` loses than ``second``, and its standard error over groups."""
+        """Return how much more ``first`` loses than ``second``, and the standard error."""
         excess = self._row_losses(first.logits, first.slope)
         excess -= self._row_losses(second.logits, second.slope)
         by_group = np.bincount(self._groups, excess - excess.sum() * self._shares)
@@ -123,7 +123,9 @@ class Election:
         def is_good_enough(committee: Committee) -> bool:
             if full is not None:
                 excess, error = self._excess(committee, full)
-                if excess + (1 + 30 / self._n_groups) * error > tolerance:
+                # Dropping a few inputs buys little, so it has to be all the surer.
+                errors = 1 + 2 * committee.size / full.size + 30 / self._n_groups
+                if excess + errors * error > tolerance:
                     return False
             return self._excess(committee, best)[0] <= 0.4 * tolerance
 
@@ -132,6 +134,13 @@ class Election:
             if is_good_enough(committee := self.elect(ranked, size)):
                 return committee
         return best if full is None or is_good_enough(best) else full
+
+    def hedged(self, full: Committee, ranked: Sequence[Outcome]) -> Committee:
+        """Give selections half the seats if they seem better than ``full``, though not surely."""
+        best = self.elect(ranked, full.size)
+        if self._excess(best, full)[0] >= 0:
+            return full
+        return self.seat([*full.members[::2], *best.members[: SEATS // 2]])
 
     def train(self, committee: Committee, workers: Workers) -> Ensemble:
         """Train every seat on all rows, each from its own random start."""

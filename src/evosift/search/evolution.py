@@ -141,7 +141,9 @@ class Evolution:
         checked: set[Outcome] = set()
         while True:
             committee = self.election.smallest(smaller, space.cap, full)
-            unchecked = set() if committee is full else {*committee.members} - checked
+            if committee is full:
+                return self.election.hedged(committee, smaller)
+            unchecked = {*committee.members} - checked
             smaller = [self._checked(o) if o in unchecked else o for o in smaller]
             checked |= unchecked
             if unchecked <= {*smaller}:

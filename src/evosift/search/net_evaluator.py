@@ -23,9 +23,9 @@ EXTRA_SETTINGS = ("encoding", "weight_seed")
 
 
 class NetEvaluator:
-    """Scores candidates by ``skill``, the share of chance's loss that they remove, and by ``scorers``.
+    """Scores candidates by ``scorers``, and by ``skill``: the share of chance's loss removed.
 
-    Networks learn a regression's target in standard units: ``centre + scale × logit`` is in its own.
+    A regression's target is learnt in standard units: ``centre + scale × logit`` is in its own.
     """
 
     def __init__(
@@ -130,7 +130,7 @@ class NetEvaluator:
         return predictions * self.scale + self.centre if self.output == "linear" else predictions
 
     def _reliance(self, network: Network, rows: np.ndarray) -> np.ndarray:
-        """Measure how far the output moves with a typical change in each input, on training rows."""
+        """Measure how far the output moves with a typical change in each input."""
         energy = network.squared_slopes(self.table, rows) * self._variances[network.columns]
         totals = np.bincount(self._owners[network.columns], energy, self._n_inputs)
         return np.where(totals < np.inf, np.sqrt(totals), 0).astype(np.float32)

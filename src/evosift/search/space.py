@@ -76,7 +76,7 @@ class SearchSpace:
         return np.ones(self.n_inputs, bool)
 
     def best_mask(self, merits: np.ndarray, size: int) -> np.ndarray:
-        """Return a legal mask of at most ``size`` inputs of the highest merit, where there is one."""
+        """Return the legal mask of highest merit, of at most ``size`` inputs if that can be."""
         merit = np.bincount(self.switch_of, merits) / self._sizes
         merit[self._sizes > self.cap] = -np.inf
         order = np.argsort(-np.where(self._forced, np.inf, merit), kind="stable")

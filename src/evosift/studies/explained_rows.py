@@ -57,7 +57,7 @@ class ExplainedRows:
         }
 
     def mean_shap(self, rows: np.ndarray, label: int | None = None) -> np.ndarray:
-        """Return some rows' mean Shapley values for a class's probability, or for the prediction."""
+        """Return some rows' mean Shapley values for a class, or for the prediction."""
         rows = rows[sample_of(len(rows), min(len(self._rows), _ROWS_FOR_A_MAP), self._seed)]
         parts = self._explain("shap", rows, label)
         return np.average(parts, axis=0, weights=self._data.weights[rows])

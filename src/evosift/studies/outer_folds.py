@@ -72,7 +72,7 @@ def _own_folds(prepared: Prepared) -> list[Fold]:
                 f"more than one of {source}: {listing(shared)}. Put each group in just one."
             )
     folds = [fold for fold in given_folds(keys) if keys[fold.test[0]] not in _NEVER_HELD_OUT]
-    held_out = prepared.data.truth[np.concatenate([fold.test for fold in folds] or [[0]])]
+    held_out = prepared.data.truth[np.hstack([fold.test for fold in folds] or [np.zeros(1, int)])]
     if np.ptp(held_out) == 0:
         raise EvosiftError(f"The held-out rows of {source} all have one outcome: nothing to score.")
     return keep_apart(folds, prepared.data.groups)

@@ -218,8 +218,8 @@ def _check_size(data: Dataset, roles: Roles) -> None:
         found = listing(f"{label!r} ({counted(n, _noun(roles))})" for label, n in rare.items())
         raise EvosiftError(
             f"Each class of {roles.target!r} needs at least {MIN_GROUPS_OF_A_CLASS} "
-            f"{_noun(roles)}s to be learnt and scored, but these have fewer: {found}. Correct, merge "
-            "or remove them. If the target is a quantity, pass --task regression."
+            f"{_noun(roles)}s to be learnt and scored, but these have fewer: {found}. Correct, "
+            "merge or remove them. If the target is a quantity, pass --task regression."
         )
 
 

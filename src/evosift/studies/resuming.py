@@ -30,7 +30,8 @@ def fingerprint(prepared: Prepared, settings: StudySettings) -> Fingerprint:
     labels = pd.util.hash_pandas_object(prepared.labels).to_numpy()
     for array in (data.values, data.truth, data.groups, data.weights, labels, prepared.row_numbers):
         digest.update(np.ascontiguousarray(array).data)
-    digest.update(str(np.sum(prepared.in_test_table)).encode())
+    if prepared.in_test_table is not None:
+        digest.update(prepared.in_test_table.tobytes())
     chosen = {f"--{option_name(f.name)}": getattr(settings, f.name) for f in fields(settings)}
     text = {name: _describe(value) for name, value in chosen.items()}
     return {"the data": digest.hexdigest(), **text}

@@ -64,7 +64,7 @@ class StudySettings:
         )
         for name, smallest in _SMALLEST.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= smallest):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= smallest):
                 raise EvosiftError(f"{name} must be a whole number from {smallest}, not {value!r}.")
         if self.max_time is not None and not self.max_time > 0:
             raise EvosiftError(f"The time must be some seconds above 0, not {self.max_time!r}.")

@@ -40,7 +40,7 @@ def copies(values: np.ndarray) -> np.ndarray:
 
 
 def group_folds(data: Dataset, n_folds: int, rng: np.random.Generator) -> list[Fold]:
-    """Partition the groups at random, spreading each class, or the target's range, over the folds."""
+    """Deal out the groups at random, spreading each class, or the target's range, evenly."""
     _, group = np.unique(data.groups, return_inverse=True)
     n_groups = group.max() + 1
     if n_groups < 2:

@@ -1,4 +1,4 @@
-"""The default strategy: evolution that drops and adds inputs by how much trained models use them."""
+"""The default strategy: evolution that drops and adds inputs by how much models use them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -79,7 +79,7 @@ class Guided(Strategy):
             return [self._prune, self._cut]
         return [
             *(self._prune, self._tune_full, self._cut, self._tune, self._restart),
-            *(self._grow, self._tune_full, self._prune, self._tune, self._blend),
+            *(self._grow, self._tune_full, self._cut, self._tune, self._blend),
         ]
 
     def _distinct(self, candidates: Any) -> list[Candidate]:
@@ -158,7 +158,7 @@ class Guided(Strategy):
         return self._tune(self._pick(self._full()))
 
     def _restart(self) -> Candidate:
-        """Give a good mask a founder's settings: those that found it are often too strict for it."""
+        """Give a good mask a founder's settings: those that found it are often too strict."""
         founder = self._founding_genes[self.rng.integers(len(self._founding_genes))]
         return self._child(_lanes(self._pick(self._eligible()).candidate), founder)
 
