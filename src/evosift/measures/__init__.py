@@ -10,7 +10,6 @@ from evosift.measures.catalogue import (
     MEASURES,
     explain_rows,
     rank_key,
-    rows_to_explain,
     score_inputs,
 )
 from evosift.measures.swaps import Swapper
@@ -21,6 +20,5 @@ __all__ = [
     "Swapper",
     "explain_rows",
     "rank_key",
-    "rows_to_explain",
     "score_inputs",
 ]

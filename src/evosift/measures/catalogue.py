@@ -100,11 +100,6 @@ def explain_in_full(
     return parts[..., 0], base[:, 0], labels
 
 
-def rows_to_explain(n_inputs: int) -> int:
-    """Return how many rows a study can afford to explain: 200, or fewer for very wide tables."""
-    return int(np.clip(400_000 // n_inputs, 20, 200))
-
-
 def rank_key(measure: str, scores: np.ndarray) -> np.ndarray:
     """Return values that are larger for inputs that matter more."""
     return np.abs(scores) if measure == "olden" else np.asarray(scores)

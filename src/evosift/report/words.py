@@ -261,7 +261,8 @@ def _permutation_test(summary: Summary) -> Iterator[str]:
 
 def _stability(summary: Summary) -> Iterator[str]:
     stability = summary.get("stability") or {}
-    if is_known(value := stability.get("value")) and value is not None:
+    selects = len(summary["selected"]) < summary["data"]["inputs"]
+    if selects and (value := stability.get("value")) is not None:
         grade = "high" if value >= _STABLE else "moderate" if value >= _UNSTABLE else "low"
         yield (
             f"Over {stability['searches']} separate searches, the choice of inputs has {grade} "

@@ -124,7 +124,7 @@ class Election:
             if full is not None:
                 excess, error = self._excess(committee, full)
                 # Dropping a few inputs buys little, so it has to be all the surer.
-                errors = 1 + 2 * committee.size / full.size + 30 / self._n_groups
+                errors = 0.5 + 3 * committee.size / full.size + 30 / self._n_groups
                 if excess + errors * error > tolerance:
                     return False
             return self._excess(committee, best)[0] <= 0.4 * tolerance

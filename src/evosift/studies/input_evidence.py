@@ -175,10 +175,11 @@ class InputEvidence:
         rows = ExplainedRows(self._prepared, model, trained_on, workers, self._seed, _share(budget))
         if scalp.columns.empty:
             return rows.tables()
-        signed = {
-            f"Class: {name}": rows.mean_shap(np.flatnonzero(data.truth == label), label)
-            for label, name in enumerate(data.target.classes)
-        }
+        # Two classes share one direction, or their maps would look the same.
+        is_binary, signed = len(data.target.classes) == 2, {}
+        for label, name in enumerate(data.target.classes):
+            members = np.flatnonzero(data.truth == label)
+            signed[f"Class: {name}"] = rows.mean_shap(members, 1 if is_binary else label)
         if scalp.subject_rows is not None:
             signed[f"Subject: {scalp.subject}"] = rows.mean_shap(scalp.subject_rows)
         return rows.tables() | scalp.tables(overall, signed)
