@@ -1,26 +1,15 @@
 """Speed of the input measures against lime, shap and scikit-learn, and their agreement.
 
-    python benchmarks/measures.py           192 inputs and 14 hidden units, at equal sample counts
-    python benchmarks/measures.py --study   every default measure on ensembles, as a study runs them
-
-Times are CPU time on one thread, after compiling. Both sides explain the same fitted network.
+Both sides explain one network of 192 inputs and 14 hidden units, at equal sample counts. Times are
+CPU time on one thread, after compiling.
 """
 
-import sys
 import time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import evosift
-from evosift import measures
-from evosift.measures.catalogue import unlabelled
-from evosift.nets.ensemble import Ensemble
-from evosift.nets.model import Model
-from evosift.nets.network import Network
-from evosift.tables.encoding import Encoding
-from evosift.tables.schema import Input, Schema
-from evosift.tables.target import Target
 
 INPUTS, TRAINING_ROWS, HELD_OUT_ROWS = 192, 7760, 1667
 OUR_ROWS, THEIR_ROWS = 200, 5
@@ -108,38 +97,6 @@ def against_references():
     compare_permutation(model, test, y[TRAINING_ROWS:])
 
 
-def random_ensemble(values, rng):
-    """Eight networks of 16 to 64 units on every input, half of them with tanh."""
-    count = values.shape[1]
-    encoding = Encoding.fit(values, np.zeros(count, bool))
-    networks = []
-    for at, units in enumerate([16, 24, 32, 32, 48, 48, 64, 64]):
-        columns = np.flatnonzero(encoding.view(encoding.views[at % len(encoding.views)]))
-        shapes = (len(columns), units), (units,), (units, 1), (1,)
-        layers = (np.float32(rng.normal(size=shape) / shape[0] ** 0.5) for shape in shapes)
-        networks.append(Network(columns, *layers, ("relu", "tanh")[at % 2], "linear"))
-    schema = Schema(tuple(Input(f"x{at}") for at in range(count)))
-    return Model.of(schema, Target("y"), encoding, Ensemble(tuple(networks)))
-
-
-def as_in_a_study(folds=5):
-    rng = np.random.default_rng(0)
-    print(f"seconds for {folds} folds:", *measures.DEFAULT_MEASURES, "total")
-    for shape in [(40, 12), (1000, 30), (1200, 192), (2600, 500), (200, 20_000)]:
-        values = rng.normal(size=shape)
-        model = random_ensemble(values, rng)
-        data = unlabelled(model, values)
-        held_out, seconds = data.take(np.arange(len(data) // folds)), []
-        sample = data.take(np.arange(measures.rows_to_explain(shape[1]) // folds))
-        for measure in measures.DEFAULT_MEASURES:
-            rows = held_out if measure == "permutation" else sample
-            seconds.append(
-                folds * timed(measures.score_inputs, measure, model, rows, data, seed=0)[1]
-            )
-        if shape[0] > 40:  # the first table only compiles
-            print(f"{shape!s:<14}", *(f"{each:6.2f}" for each in [*seconds, sum(seconds)]))
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):
-        as_in_a_study() if "--study" in sys.argv else against_references()
+        against_references()

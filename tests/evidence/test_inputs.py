@@ -1,0 +1,106 @@
+"""The parts of the evidence on inputs, each against a reference or a planted truth."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+from search.planted import dataset
+
+from evosift.evidence import clusters, rankings
+from evosift.evidence.confirmation import max_t_p_values
+from evosift.evidence.effects import describe
+from evosift.evidence.knockouts import _swap_groups
+from evosift.evidence.retraining import Design
+
+
+def clustered(X, ties=()):
+    vectors = clusters.profiles(dataset(X, X[:, 0]), np.random.default_rng(0))
+    return {frozenset(each) for each in clusters.cluster_inputs(vectors, ties)}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clusters_are_scipys_average_linkage_of_rank_correlations(seed):
+    rng = np.random.default_rng(seed)
+    factors = rng.normal(size=(200, 6))[:, rng.integers(6, size=40)] * rng.choice([-1, 1], 40)
+    X = np.exp(factors + rng.uniform(0.2, 0.9, 40) * rng.normal(size=(200, 40)))
+    distances = squareform(1 - np.abs(stats.spearmanr(X).statistic), checks=False)
+    labels = fcluster(linkage(distances, "average"), 0.3, "distance")
+    expected = {frozenset(np.flatnonzero(labels == label)) for label in labels}
+    assert 6 < len(expected) < 40
+    assert clustered(X) == expected
+
+
+def test_tied_inputs_share_a_cluster_and_a_constant_stands_alone():
+    X = np.random.default_rng(0).normal(size=(100, 5))
+    X[:, 1], X[:, 4] = -X[:, 0], 7
+    assert clustered(X, [[1, 2]]) == {frozenset({0, 1, 2}), frozenset({3}), frozenset({4})}
+
+
+def test_max_t_agrees_with_enumerating_every_flip():
+    rises = np.random.default_rng(0).normal([[1.2], [0.6], [0.0]], size=(3, 12))
+    scaled = rises / np.linalg.norm(rises, axis=1, keepdims=True)
+    largest = (scaled @ np.array([*product([-1, 1], repeat=12)]).T).max(axis=0)
+    exact = [(largest >= statistic - 1e-9).mean() for statistic in scaled.sum(axis=1)]
+    found = max_t_p_values(rises, 3, 1.0, np.random.default_rng(1))
+    assert found == pytest.approx(exact, abs=0.025)
+
+
+def test_clusters_that_no_model_used_still_count_as_tests():
+    rises = np.random.default_rng(0).normal(0.5, size=(1, 40))
+    alone, among = (max_t_p_values(rises, n, 1.0, np.random.default_rng(1))[0] for n in (1, 1000))
+    assert alone < 0.05 < among
+
+
+def test_a_group_borrows_all_its_values_from_one_other_group():
+    groups = np.random.default_rng(0).permutation(np.repeat([5, 9, 2, 7], [1, 4, 2, 6]))
+    for donors in groups[_swap_groups(groups, 8, np.random.default_rng(1))]:
+        assert (donors != groups).all()
+        assert all(len({*donors[groups == group]}) == 1 for group in groups)
+
+
+def test_stability_is_nogueiras_index():
+    assert rankings.stability(np.tile([True, False, True, False], (5, 1))) == 1
+    assert rankings.stability(np.ones((5, 4), bool)) is None
+    # p = (1, 2/3, 1/3, 0) and k = 2 of 4: 1 - (3/2)(1/9) / (1/4)
+    masks = np.array([[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 1, 0]], bool)
+    assert rankings.stability(masks) == pytest.approx(1 / 3)
+    at_random = np.random.default_rng(0).random((200, 300)) < 0.2
+    assert rankings.stability(at_random) == pytest.approx(0, abs=0.01)
+
+
+def test_agreement_is_spearmans_with_olden_by_size():
+    shap, olden = np.random.default_rng(0).normal(size=(2, 30)).round(1)
+    table = rankings.agreement({"shap": shap, "olden": olden})
+    assert table["spearman"].tolist() == pytest.approx([stats.spearmanr(shap, abs(olden))[0]] * 2)
+
+
+def test_the_consensus_outvotes_one_measure_and_ignores_the_input_angle():
+    usual = np.arange(8.0)
+    scores = dict.fromkeys(["shap", "lime", "permutation", "magnitude"], usual)
+    scores |= {"weight_angle": -usual, "input_angle": -usual}
+    assert rankings.orders_of(scores)["consensus"].tolist() == [*range(7, -1, -1)]
+
+
+@pytest.mark.parametrize("n_inputs", [1, 2, 3, 9, 200])
+def test_top_and_bottom_sets_never_overlap(n_inputs):
+    X = np.random.default_rng(0).normal(size=(50, n_inputs))
+    design = Design.of(dataset(X, X[:, 0]), ["shap"], 1.0)
+    assert all(2 * pick.k <= n_inputs for pick in design.tested)
+    assert (design.sizes[0], design.sizes[-1]) == (1, n_inputs)
+
+
+@pytest.mark.parametrize(
+    ("curves", "row_range", "words"),
+    [
+        ([[0, 1, 2]] * 3, 2, "higher values raise y"),
+        ([[2, 1, 0]] * 3, 2, "higher values lower y"),
+        ([[0, 2, 0]] * 3, 2, "y is highest at middle values"),
+        ([[0, 0.1, 0.2]] * 3, 2, "depends on other inputs"),
+        ([[0, 1, 2], [2, 1, 0.1]], 2, "unclear: the folds disagree"),
+    ],
+)
+def test_an_effect_is_put_in_words(curves, row_range, words):
+    assert describe(np.array(curves, float), row_range, [], "y") == words
