@@ -12,10 +12,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import machine
 import numpy as np
 import pandas as pd
 
-COMMAND = [sys.executable, "-c", "from evosift.cli import main; main()", "run"]
+COMMAND = [*machine.EVOSIFT, "run"]
 TIMED = ("results.json", "report.html")  # they say how long the run took
 
 

@@ -6,45 +6,23 @@ python benchmarks/scaling.py 400000x50 --time 60
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-COMMAND = [sys.executable, "-c", "from evosift.cli import main; main()", "run"]
+import machine
+import numpy as np
+import pandas as pd
+
 SHAPES = ["11000x192", "110000x192", "200x2000", "200x20000"]
-BYTES_OF_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 
 def write_table(path, rows, columns):
     """Half the inputs are skewed, as band power is, which gives each a second encoding."""
-    import numpy as np
-    import pandas as pd
-
     rng = np.random.default_rng(0)
     values = rng.standard_normal((rows, columns), np.float32)
     outcome = values[:, 0] + values[:, 1] * values[:, 2] + rng.normal(size=rows) > 0
     values[:, ::2] = np.exp(values[:, ::2])
     pd.DataFrame(values).add_prefix("x").assign(y=outcome).to_parquet(path)
-
-
-def measure(command):
-    """Return the seconds until the first progress and the end, and the resources used."""
-    started, first_progress, said = time.monotonic(), None, []
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-    for line in process.stderr:
-        said.append(line)
-        if first_progress is None and "%" in line:
-            first_progress = time.monotonic() - started
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("".join(said))
-    return first_progress, time.monotonic() - started, usage
 
 
 def main():
@@ -60,12 +38,10 @@ def main():
         rows, columns = map(int, shape.split("x"))
         with TemporaryDirectory() as scratch:
             table, out = Path(scratch, "table.parquet"), Path(scratch, "run")
-            with ProcessPoolExecutor(1) as apart:  # a child's peak starts from its parent's
-                apart.submit(write_table, table, rows, columns).result()
-            command = [*COMMAND, table, "--target", "y", "--out", out, "--jobs", options.jobs]
-            first, wall, usage = measure([*command, *budget])
+            write_table(table, rows, columns)
+            command = ["run", table, "--target", "y", "--out", out, "--jobs", options.jobs]
+            wall, cpu, peak, first = machine.command_cost(*command, *budget)
             search = json.loads((out / "results.json").read_text(encoding="utf-8"))["search"]
-        cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * BYTES_OF_MAXRSS / 1e6
         print(
             f"{shape:12} {search['candidates']:10} {first:11.1f} {wall:7.1f} {cpu:7.1f} "
             f"{1000 * cpu / search['networks_trained']:17.1f} {peak:8.0f} "

@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import machine
 import numpy as np
@@ -31,6 +32,7 @@ def planted(rows, inputs):
 
 def scikit_learn(settings, X, y):
     """Fit the same network in float32, for every epoch, and return its training accuracy."""
+    warnings.simplefilter("ignore")
     batch_size = settings.batch_size or len(X)
     return (
         MLPClassifier(
@@ -52,19 +54,23 @@ def scikit_learn(settings, X, y):
     )
 
 
-def population_seconds(data, jobs, n_jobs, repeats=3):
+def population_seconds(data, jobs, n_jobs, repeats=1):
     with Workers(n_jobs) as workers:
         return machine.best_seconds(lambda: train_population(data, jobs, workers), repeats)
 
 
-def one_shape(rows, inputs, hidden, batch, epochs, count, peak):
+def one_shape(rows, inputs, hidden, batch, epochs, count):
     X, y = planted(rows, inputs)
     settings = NetSettings(hidden, batch_size=batch, epochs=epochs, learning_rate=0.02)
     data, jobs = TrainingSet(X, y, "logistic"), [Job(settings, None, n, n) for n in range(count)]
     accuracy = ((train(data, jobs[0]).logits(X)[:, 0] > 0) == y).mean()
-    one, two = (population_seconds(data, jobs, n_jobs) / count for n_jobs in (1, 2))
-    theirs = machine.best_seconds(lambda: scikit_learn(settings, X, y))
-    share = 4 * rows * inputs * hidden * epochs / one / 1e9 / peak
+    one, two, theirs, seconds_a_gflop = machine.best_in_turn(
+        lambda: population_seconds(data, jobs, 1) / count,
+        lambda: population_seconds(data, jobs, 2) / count,
+        lambda: machine.best_seconds(lambda: scikit_learn(settings, X, y), 1),
+        lambda: 1 / machine.blas_gflops(),
+    )
+    share = 4 * rows * inputs * hidden * epochs / one / 1e9 * seconds_a_gflop
     print(
         f"{rows} x {inputs}, {hidden} units, batch {batch or 'full'}, {epochs} epochs: "
         f"{one * 1e3:.1f} ms (accuracy {accuracy:.2f}), scikit-learn {theirs * 1e3:.0f} ms "
@@ -84,11 +90,11 @@ def variations():
         "weights decaying to nothing": (binary, replace(plain, weight_decay=20.0)),
         "subnormal inputs": (TrainingSet(X * np.float32(1e-40), y, "logistic"), plain),
     }
-    usual = population_seconds(binary, [Job(plain)], 1, 5)
-    for name, (data, settings) in cases.items():
-        print(
-            f"{name}: {population_seconds(data, [Job(settings)], 1, 5) / usual:.2f}x the plain case"
-        )
+    pairs = [(binary, plain), *cases.values()]
+    timers = [partial(population_seconds, data, [Job(settings)], 1, 2) for data, settings in pairs]
+    usual, *others = machine.best_in_turn(*timers)
+    for name, seconds in zip(cases, others, strict=True):
+        print(f"{name}: {seconds / usual:.2f}x the plain case")
 
 
 def mixed_population(count, with_jax):
@@ -120,11 +126,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jax", action="store_true")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
     machine.describe()
     with threadpool_limits(1):
         for shape in SHAPES:
-            one_shape(*shape, machine.blas_gflops())
+            one_shape(*shape)
         variations()
     mixed_population(16, options.jax)
 
