@@ -22,7 +22,7 @@ for vectors in range(1, 6):
     for output, activation in [("linear", "relu"), ("logistic", "tanh"), ("softmax", "sigmoid")]:
         for optimizer in ("sgd", "adam"):
             assert_matches_reference(
-                101, 13, output, LANES + 1, hidden=vectors * LANES - 1, activation=activation,
+                101, 18, output, LANES + 1, hidden=vectors * LANES - 1, activation=activation,
                 optimizer=optimizer, batch_size=99, group_lasso=0.01,
             )
 print(LANES, TILE_ROWS)

@@ -89,6 +89,14 @@ def test_every_small_count_of_rows_and_inputs():
         assert_matches_reference(count, 19 - count, hidden=vectors * LANES, batch_size=None)
 
 
+@pytest.mark.parametrize("inputs", [16, 17, 18, 31, 32, 50])
+@pytest.mark.parametrize("rows", [1, 9, 101])
+def test_a_narrow_network_on_consecutive_columns(rows, inputs):
+    for columns in (None, range(2, inputs + 2), [0, *range(3, inputs + 2)]):
+        width = inputs if columns is None else inputs + 3
+        assert_matches_reference(rows, width, hidden=LANES - 1, columns=columns and [*columns])
+
+
 @pytest.mark.parametrize("batch_size", [1, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK, None, 10**6])
 def test_batches_around_the_block(batch_size):
     rate = 0.002 if batch_size == 1 else 0.02

@@ -12,7 +12,15 @@ from numba import types
 from numba.core import cgutils
 
 from evosift.nets.compiler import LANES, REGISTERS, intrinsic, routine
-from evosift.nets.vectors import FLOATS, emit_address, emit_call, emit_splat
+from evosift.nets.paired_tiles import COLUMNS, paired_forward, paired_gradient
+from evosift.nets.vectors import (
+    FLOATS,
+    emit_address,
+    emit_call,
+    emit_pointers,
+    emit_rolled_loop,
+    emit_splat,
+)
 
 # Rows in a tile that is 1, 2 or 3 vectors wide. A tile leaves registers for a row of the right
 # matrix and a value of the left. Past 8 rows, x86 runs out of address registers.
@@ -27,14 +35,6 @@ def _emit_prefetch(builder: Any, address: Any) -> None:
     read, second_level, data = (ir.IntType(32)(code) for code in (0, 2, 1))
     address = builder.bitcast(address, cgutils.voidptr_t)
     emit_call(builder, "prefetch.p0", ir.VoidType(), address, read, second_level, data)
-
-
-def _keep_rolled(builder: Any, back_edge: Any) -> None:
-    """Forbid LLVM to unroll a loop. It would load two steps' values at once, and spill the sums."""
-    module = builder.module
-    loop = ir.MDValue(module, [], str(len(module.metadata)))
-    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
-    back_edge.set_metadata("llvm.loop", loop)
 
 
 def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[Any]) -> None:
@@ -52,9 +52,9 @@ def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[
     lines = [
         builder.gep(table, [builder.load(builder.gep(outer, [width.type(i)]))]) for i in range(rows)
     ]
-    with cgutils.for_range(builder, depth) as loop:
-        offset = builder.load(builder.gep(inner, [loop.index]))
-        factors = [builder.load(place(right, loop.index, j), align=4) for j in range(vectors)]
+    with emit_rolled_loop(builder, depth) as k:
+        offset = builder.load(builder.gep(inner, [k]))
+        factors = [builder.load(place(right, k, j), align=4) for j in range(vectors)]
         for i, line in enumerate(lines):
             value = emit_splat(builder, builder.load(builder.gep(line, [offset])))
             for j, factor in enumerate(factors):
@@ -62,10 +62,8 @@ def _emit_tile(builder: Any, rows: int, vectors: int, role: str, operands: list[
                 updated = emit_call(builder, f"fmuladd.v{LANES}f32", FLOATS, *terms)
                 builder.store(updated, sums[i, j])
         if role == "gradient, fetching ahead":
-            ahead = builder.load(builder.gep(inner, [builder.add(loop.index, depth)]))
+            ahead = builder.load(builder.gep(inner, [builder.add(k, depth)]))
             _emit_prefetch(builder, builder.gep(lines[-1], [ahead]))
-        body = builder.block
-    _keep_rolled(builder, body.terminator)
     for i, j in cells:
         builder.store(builder.load(sums[i, j]), place(out, width.type(i), j), align=4)
 
@@ -90,13 +88,8 @@ def _panel_intrinsic(role: str) -> Any:
     @intrinsic
     def panel(typing: Any, arrays: Any, offsets: Any, sizes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values, starts, (count, depth, width, vectors) = (
-                cgutils.unpack_tuple(builder, arg) for arg in args
-            )
-            pointers = [
-                builder.gep(context.make_array(kind)(context, builder, value).data, [start])
-                for kind, value, start in zip(arrays, values, starts, strict=True)
-            ]
+            pointers = emit_pointers(context, builder, arrays, *args[:2])
+            count, depth, width, vectors = cgutils.unpack_tuple(builder, args[2])
             for choice in (1, 2, 3):
                 with builder.if_then(builder.icmp_signed("==", vectors, vectors.type(choice))):
                     _emit_panel(builder, choice, role, count, [*pointers, depth, width])
@@ -119,6 +112,17 @@ def _panel_vectors(floats_left: int) -> int:
 
 
 @routine
+def _can_pair(columns: Any, width: int) -> bool:
+    """Paired tiles need 32 registers, and columns that ascend one by one."""
+    if REGISTERS < 32 or width != LANES or len(columns) < COLUMNS:
+        return False
+    out_of_step = 0
+    for k in range(len(columns)):
+        out_of_step |= columns[k] - columns[0] - k
+    return out_of_step == 0
+
+
+@routine
 def multiply_forward(
     table: Any, rows: Any, first: int, count: int, columns: Any, layer: Any, width: int, out: Any
 ) -> None:
@@ -128,6 +132,9 @@ def multiply_forward(
     ``layer`` is flat: a row of ``width`` weights for each column, then a row of biases.
     """
     depth, j = len(columns), width - width
+    if depth % 2 == 0 and _can_pair(columns, width):
+        paired_forward((table, rows, layer, out), (columns[0], first, 0, 0), count, depth)
+        return
     while j < width:
         vectors = _panel_vectors(width - j)
         _forward_panel(
@@ -146,11 +153,15 @@ def multiply_gradient(
 
     ``rows`` must go on for ``count`` entries past the batch, which are fetched ahead.
     """
-    j = width - width
+    j = done = width - width
+    if len(table) <= _CACHED_FLOATS and _can_pair(columns, width):
+        done = len(columns) // COLUMNS * COLUMNS
+        paired_gradient((table, rows, errors, out), (columns[0], first, 0, 0), count, done)
     while j < width:
-        vectors = _panel_vectors(width - j)
+        vectors, corner = _panel_vectors(width - j), done * width + j
         arrays = table, columns, rows, errors, out, out
-        offsets, sizes = (0, 0, first, j, j, j), (len(columns), count, width, vectors)
+        offsets = 0, done, first, j, corner, corner
+        sizes = len(columns) - done, count, width, vectors
         if j == 0 and len(table) > _CACHED_FLOATS:
             _fetching_gradient_panel(arrays, offsets, sizes)
         else:

@@ -5,7 +5,8 @@ and ``store`` touch ``LANES`` values from a flat offset into a C-ordered float32
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -51,6 +52,27 @@ def emit_splat(builder: Any, scalar: Any) -> Any:
 def emit_address(builder: Any, data: Any, offset: Any) -> Any:
     """Emit the address of the vector that starts ``offset`` floats into ``data``."""
     return builder.bitcast(builder.gep(data, [offset]), FLOATS.as_pointer())
+
+
+def emit_pointers(context: Any, builder: Any, kinds: Any, arrays: Any, offsets: Any) -> list[Any]:
+    """Emit a pointer into each of a tuple of arrays, at a tuple of offsets."""
+    arrays, offsets = (cgutils.unpack_tuple(builder, each) for each in (arrays, offsets))
+    return [
+        builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+        for kind, array, offset in zip(kinds, arrays, offsets, strict=True)
+    ]
+
+
+@contextmanager
+def emit_rolled_loop(builder: Any, stop: Any, step: int = 1) -> Iterator[Any]:
+    """Emit a loop that LLVM may not unroll: it would load two steps at once, and spill the sums."""
+    with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(step)) as (index, _):
+        yield index
+        body = builder.block
+    module = builder.module
+    loop = ir.MDValue(module, [], str(len(module.metadata)))
+    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
+    body.terminator.set_metadata("llvm.loop", loop)
 
 
 def _emit_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
