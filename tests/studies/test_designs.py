@@ -151,6 +151,12 @@ def test_order_does_not_let_neighbours_in_time_vouch_for_each_other(rng):
     assert len(result.tables["held_out"]) < 280
 
 
+def test_people_followed_over_a_few_visits(marks):
+    visits = marks.assign(subject=np.arange(150) // 5, visit=np.arange(150) % 5)
+    result = study(visits, group="subject", order="visit")
+    assert result.score["value"] > 0.6 and result.tables["held_out"]["row"].is_unique
+
+
 def test_a_held_out_table_is_only_scored(marks):
     train, test = marks[:100], marks[100:]
     result, spoilt = study(train, test=test), study(train, test=test.assign(y=-test.y))

@@ -1,7 +1,8 @@
 """A compiled parser for the text of a UCI trial. It lets threads run side by side."""
 
-import numba
 import numpy as np
+
+from evosift.jit import compile_cached
 
 _NEWLINE, _SPACE, _HASH, _MINUS, _POINT, _ZERO = b"\n #-.0"
 
@@ -60,7 +61,4 @@ def _scan(text: np.ndarray, microvolts: np.ndarray, names: np.ndarray) -> int:
     return channel * n_samples + sample
 
 
-try:
-    scan = numba.njit(_scan, nogil=True, error_model="numpy", cache=True)
-except RuntimeError:  # there is nowhere to keep compiled code
-    scan = numba.njit(_scan, nogil=True, error_model="numpy")
+scan = compile_cached(_scan, error_model="numpy")

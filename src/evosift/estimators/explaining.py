@@ -178,10 +178,6 @@ def prune(model: Any, X: Any, angle: float = 15.0) -> Any:
     ensemble = prune_model(model.model_.trimmed(), fitted.rows, angle).ensemble
     pruned.model_ = replace(model.model_, ensemble=ensemble)
     pruned.n_hidden_ = [len(network.hidden_bias) for network in ensemble.networks]
-    if hasattr(pruned, "coefs_"):
-        network, slope = ensemble.networks[0], np.float64(ensemble.slope)
-        pruned.coefs_ = [network.hidden_weights, network.output_weights * slope]
-        pruned.intercepts_ = [network.hidden_bias, network.output_bias * slope + ensemble.offset]
     return pruned
 
 

@@ -99,9 +99,18 @@ class _Net(BaseEstimator):
             Encoding.linear(np.zeros(table.shape[1]), np.ones(table.shape[1])),
             Ensemble((network,), scale, centre),
         )
-        self.coefs_ = [network.hidden_weights, network.output_weights * np.float64(scale)]
-        self.intercepts_ = [network.hidden_bias, network.output_bias * np.float64(scale) + centre]
         return self
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        network, slope = self.model_.ensemble.networks[0], np.float64(self.model_.ensemble.slope)
+        return [network.hidden_weights, network.output_weights * slope]
+
+    @property
+    def intercepts_(self) -> list[np.ndarray]:
+        ensemble = self.model_.ensemble
+        network, slope = ensemble.networks[0], np.float64(ensemble.slope)
+        return [network.hidden_bias, network.output_bias * slope + ensemble.offset]
 
     def _predictions(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -6,9 +6,7 @@ from evosift.errors import EvosiftError
 from evosift.measures.request import Request
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.tables.encoding import LEVEL, MISSING
-
-_SILENCING_SCALE = 1e200
+from evosift.tables.encoding import LEVEL, MISSING, SILENT
 
 
 def network_model(request: Request) -> Model:
@@ -23,7 +21,7 @@ def network_model(request: Request) -> Model:
 
 def live_weights(model: Model, network: Network) -> np.ndarray:
     """Return the hidden weights, with 0 for columns that are always 0 and so were never trained."""
-    live = model.encoding.columns["scale"][network.columns] < _SILENCING_SCALE
+    live = model.encoding.columns["scale"][network.columns] < SILENT
     return network.hidden_weights.astype(float) * live[:, None]
 
 

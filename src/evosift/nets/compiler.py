@@ -12,6 +12,8 @@ from llvmlite import binding
 from numba import extending
 from numba.core.registry import cpu_target
 
+from evosift.jit import compile_cached
+
 # Without its runtime Numba cannot allocate, and so counts no references: each count is atomic.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
@@ -52,15 +54,11 @@ def _digest_of_sources(folder: Path) -> str:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first call, release the GIL, and cache on disk where that is possible."""
+    """Compile a function that Python calls."""
     # Numba's cache is named after the function and watches its file alone. With this suffix, an
     # edit to any callee or intrinsic also compiles it again.
     function.__qualname__ += "_" + _digest_of_sources(Path(inspect.getfile(function)).parent)
-    options = {**_OPTIONS, "nogil": True}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # neither the install nor the home folder can be written
-        return numba.njit(function, **options)
+    return compile_cached(function, **_OPTIONS)
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:

@@ -261,8 +261,7 @@ def _permutation_test(summary: Summary) -> Iterator[str]:
 
 def _stability(summary: Summary) -> Iterator[str]:
     stability = summary.get("stability") or {}
-    selects = len(summary["selected"]) < summary["data"]["inputs"]
-    if selects and (value := stability.get("value")) is not None:
+    if (value := stability.get("value")) is not None:
         grade = "high" if value >= _STABLE else "moderate" if value >= _UNSTABLE else "low"
         yield (
             f"Over {stability['searches']} separate searches, the choice of inputs has {grade} "

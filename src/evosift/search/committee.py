@@ -36,9 +36,14 @@ class Committee:
     slope: float
 
     @property
+    def mask(self) -> np.ndarray:
+        """The inputs that any member reads."""
+        return np.array([member.candidate.mask for member in self.members]).any(axis=0)
+
+    @property
     def size(self) -> int:
-        """The number of inputs that any member reads."""
-        return int(np.any([member.candidate.mask for member in self.members], axis=0).sum())
+        """The number of those inputs."""
+        return int(self.mask.sum())
 
 
 class Election:

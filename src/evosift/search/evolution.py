@@ -150,6 +150,15 @@ class Evolution:
                 return committee
             smaller.sort(key=lambda outcome: -outcome.fitness)
 
+    @property
+    def selection(self) -> np.ndarray:
+        """The model's inputs or, if it keeps them all for safety, the best smaller set found."""
+        n_inputs = self.search.space.n_inputs
+        smaller = [outcome for outcome in self._ranked() if outcome.size < n_inputs]
+        if self.committee.size < n_inputs or not smaller:
+            return self.committee.mask
+        return self.election.smallest(smaller, n_inputs, None).mask
+
     def _checked(self, outcome: Outcome) -> Outcome:
         """Score a candidate's final mask itself, and return that outcome if it is clearly worse.
 

@@ -87,8 +87,15 @@ class SearchSpace:
 
     def mask_around(self, wanted: np.ndarray) -> np.ndarray:
         """Return the legal mask that holds the wanted inputs and their ties, as the cap allows."""
-        widened = ((np.bincount(self.switch_of, wanted) > 0) | self._forced)[self.switch_of]
+        widened = self._widened(wanted)
         return self.best_mask(widened, int(widened.sum()))
+
+    def size_around(self, wanted: np.ndarray) -> int:
+        """Count the wanted inputs, with those that are tied to them or always kept."""
+        return int(self._widened(wanted).sum())
+
+    def _widened(self, wanted: np.ndarray) -> np.ndarray:
+        return ((np.bincount(self.switch_of, wanted) > 0) | self._forced)[self.switch_of]
 
     def mask_of(self, switches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return the legal mask nearest to some switches. Chance decides what to add or drop."""

@@ -10,7 +10,6 @@ from evosift.studies.preparation import Prepared
 from evosift.workers import Workers
 
 _ROWS, _FEWEST_ROWS, _CELLS = 200, 20, 4e5
-_ROWS_FOR_A_MAP = 50
 
 
 class ExplainedRows:
@@ -58,6 +57,6 @@ class ExplainedRows:
 
     def mean_shap(self, rows: np.ndarray, label: int | None = None) -> np.ndarray:
         """Return some rows' mean Shapley values for a class, or for the prediction."""
-        rows = rows[sample_of(len(rows), min(len(self._rows), _ROWS_FOR_A_MAP), self._seed)]
+        rows = rows[sample_of(len(rows), len(self._rows), self._seed)]
         parts = self._explain("shap", rows, label)
         return np.average(parts, axis=0, weights=self._data.weights[rows])

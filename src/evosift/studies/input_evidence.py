@@ -47,6 +47,7 @@ class InputEvidence:
         self._first_repeat = len(self._folds) // scoring.outer.repeats
         self._seed = int(np.random.SeedSequence([settings.random_state, 3, 1]).generate_state(1)[0])
         self._examined: dict[int, _Examined] = {}
+        self._selections: dict[int, np.ndarray] = {}
         if not settings.rank_inputs and (settings.ebm or settings.map_subject is not None):
             raise EvosiftError("ebm and map_subject need rankings. Leave out rank_inputs=False.")
         if settings.ebm:
@@ -59,8 +60,11 @@ class InputEvidence:
         return sum(fold.retrained.n_networks for fold in self._examined.values())
 
     def examine(self, fold: int, train: Dataset, evolution: Evolution, workers: Workers) -> None:
-        """Measure and retrain in a fold (from 0), if it belongs to the first repeat."""
-        if not (self._settings.rank_inputs and 0 <= fold < self._first_repeat):
+        """Note what a fold (from 0) selects. In the first repeat, also measure and retrain."""
+        if not self._settings.rank_inputs:
+            return
+        self._selections[fold] = evolution.selection
+        if fold >= self._first_repeat:
             return
         share = _share(len(evolution.search.outcomes)) * min(1, _USUAL_FOLDS / self._first_repeat)
         test, seed, ebm = (
@@ -97,7 +101,7 @@ class InputEvidence:
         confirmed = clusters[clusters["confirmed"]]
         shapes = self._effects(orders[CONSENSUS], confirmed["members"], fold_models)
         retrained = RetrainedScores(self._scoring, folds[0].design, [f.retrained for f in folds])
-        masks = np.array([each.support for each in fold_models])
+        masks = np.array([self._selections[fold] for fold in range(len(fold_models))])
         found = {
             "rankings": ranked,
             "confirmed": [

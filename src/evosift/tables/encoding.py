@@ -31,9 +31,8 @@ MAX_LEVELS = 64
 """Of a category's levels, this many of the commonest get a column. The others share none."""
 TAIL = 3.0
 """Past this many standard deviations, a number grows only logarithmically."""
-_SILENT = (
-    1e300  # a scale that keeps a column at zero: a constant teaches nothing about other values
-)
+SILENT = 1e300
+"""A scale that keeps a column at zero: a constant teaches nothing about other values."""
 _SKEWED = 1.0
 _SAMPLE_ROWS = 4096
 _BLOCK_CELLS = 2**20
@@ -152,7 +151,7 @@ def _fit_missing(missing: np.ndarray, owners: np.ndarray) -> np.ndarray:
 def _fit_levels(codes: np.ndarray, owner: int) -> np.ndarray:
     levels, counts = np.unique(codes[codes >= 0], return_counts=True)
     if len(levels) < 2:
-        kept = _columns(np.array([owner]), LEVEL, scale=_SILENT)
+        kept = _columns(np.array([owner]), LEVEL, scale=SILENT)
     else:
         shares = counts / counts.sum()
         commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
@@ -169,7 +168,7 @@ def _fit_numbers(values: np.ndarray, owners: np.ndarray, ramps: int) -> list[np.
     ordered = _spread_out_known(values, missing)
     origin, spread = _centre_and_scale(ordered)
     scaled = _columns(owners, SCALED, origin=origin, spread=spread)
-    scaled["scale"][ordered[0] == ordered[-1]] = _SILENT
+    scaled["scale"][ordered[0] == ordered[-1]] = SILENT
     skewed, logged = _fit_logarithms(ordered, owners)
     scaled["views"][skewed] = _PLAIN
     return [scaled, logged, *_fit_ramps(ordered, owners, ramps), _fit_missing(missing, owners)]

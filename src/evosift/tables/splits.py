@@ -94,7 +94,7 @@ def forward_folds(data: Dataset, n_folds: int, gap: int | None = None) -> list[F
     if any(np.isin(group[train], group[test]).mean() > 0.5 for train, test in folds):
         # Groups last through time, so each stretch scores some of them and learns from the rest.
         folds = [
-            Fold(train, test[group[test] % len(folds) == turn])
+            Fold(train, test[group[test] % max(2, len(folds)) == turn])
             for turn, (train, test) in enumerate(folds)
         ]
     return keep_apart([fold for fold in folds if len(fold.test)], group)
@@ -114,7 +114,7 @@ def keep_apart(folds: list[Fold], *labels: np.ndarray) -> list[Fold]:
 
 def inner_folds(data: Dataset, rng: np.random.Generator) -> list[Fold]:
     """Return the folds that score a search's candidates. Many groups need fewer of them."""
-    if data.order is not None:
+    if data.order is not None and np.ptp(data.order) > 0:
         folds = forward_folds(data, 4)
     else:
         folds = group_folds(data, 5, rng)[: 5 if data.n_groups < _MANY_GROUPS else 3]

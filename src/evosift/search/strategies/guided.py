@@ -136,10 +136,10 @@ class Guided(Strategy):
         return np.exp(self.rng.normal(0, strength, self.space.n_inputs))
 
     def _masks(self, merit: np.ndarray, sizes: Any) -> np.ndarray:
-        """Keep each lane's best inputs. All keep as many, so the folds vouch for the final size."""
-        size = int(np.ceil(np.median(sizes)))
-        folds = np.array([self.space.best_mask(lane, size) for lane in merit[:-1]])
-        agreed = folds.mean(axis=0) > 2 / 3
+        """Keep each lane's best inputs. The final lane follows the folds, which vouch for it."""
+        sizes = np.broadcast_to(sizes, len(merit))[:-1]
+        folds = np.array([*map(self.space.best_mask, merit[:-1], sizes)])
+        agreed, size = folds.mean(axis=0) > 2 / 3, int(np.ceil(np.median(sizes)))
         return np.vstack([folds, self.space.best_mask(merit[-1] + agreed * merit.max(), size)])
 
     # Operators
@@ -184,7 +184,7 @@ class Guided(Strategy):
         parent = self._pick(self._archive)
         merit = self._merit(parent) * _lanes(parent.candidate)
         floor = 0.5 * 0.04 ** self.rng.random() * merit.max(axis=1, keepdims=True)
-        masks = self._masks(merit, (merit >= floor).sum(axis=1))
+        masks = self._masks(merit, [*map(self.space.size_around, merit >= floor)])
         return self._child(masks, self._genes_for_fewer_inputs(parent))
 
     def _grow(self) -> Candidate:
