@@ -1,5 +1,6 @@
 """The public functions: run a study, save it, and open it again."""
 
+import math
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -45,6 +46,7 @@ class Result(ResultData):
     def _write(self, folder: Path) -> None:
         from evosift.report.study import write_report  # Matplotlib is slow to load
 
+        release_memory(math.inf)  # what the study used, which drawing would add to
         with drafting(folder) as drafts:
             write_parts(self, drafts)
             write_report(self, drafts)

@@ -7,8 +7,8 @@ import numba
 
 
 def compile_cached(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile on first call, release the GIL, and cache on disk where that is possible."""
+    """Compile on first call, and cache on disk where that is possible."""
     try:
-        return numba.njit(function, cache=True, nogil=True, **options)
+        return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the install nor the home folder can be written
-        return numba.njit(function, nogil=True, **options)
+        return numba.njit(function, **options)

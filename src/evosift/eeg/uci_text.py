@@ -61,4 +61,4 @@ def _scan(text: np.ndarray, microvolts: np.ndarray, names: np.ndarray) -> int:
     return channel * n_samples + sample
 
 
-scan = compile_cached(_scan, error_model="numpy")
+scan = compile_cached(_scan, nogil=True, error_model="numpy")

@@ -42,7 +42,7 @@ def max_t_p_values(
     ``n_clusters`` counts as one more independent test.
     """
     norms = np.linalg.norm(rises, axis=1, keepdims=True)
-    scaled = (rises / np.where(norms > 0, norms, 1)).astype(np.float32)
+    scaled = np.divide(rises, np.where(norms > 0, norms, 1), dtype=np.float32)
     signs = rng.choice(np.array([-1, 1], np.float32), (rises.shape[1], _FLIPS))
     parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**21)]
     largest, statistics = np.sort(np.max(parts, axis=0)), scaled.sum(axis=1) / divisor
@@ -75,7 +75,9 @@ class Confirmation:
     def test(self, clusters: list[list[int]], profiles: np.ndarray, workers: Workers) -> Verdicts:
         """Return each cluster's mean rise in loss, and the larger of its two adjusted p-values."""
         losses, roots = self._permuted(clusters, workers)
-        loss_rise = losses.sum(axis=1) / sum(fold.weights.sum() for fold in self._folds)
+        loss_rise = losses.sum(axis=1, dtype=float) / sum(
+            fold.weights.sum() for fold in self._folds
+        )
         p_adjusted = np.ones(len(clusters))
         if not len(used := np.flatnonzero(roots.any(axis=1))):
             return Verdicts(loss_rise, p_adjusted)
@@ -96,11 +98,13 @@ class Confirmation:
     def _permuted(self, clusters: list[list[int]], workers: Workers) -> np.ndarray:
         def knock_out(fold: Knockouts) -> tuple[list[int], np.ndarray]:
             used = [at for at, cluster in enumerate(clusters) if fold.uses(cluster)]
-            return used, self._by_bundle(fold, fold.permuted([clusters[at] for at in used]))
+            return used, fold.permuted([clusters[at] for at in used])
 
-        totals = np.zeros((2, len(clusters), self._n_bundles))
-        for used, rises in workers.stream(knock_out, self._folds):
-            totals[:, used] += rises
+        totals = np.zeros((2, len(clusters), self._n_bundles), np.float32)
+        done = workers.stream(knock_out, self._folds)
+        for fold, (used, rises) in zip(self._folds, done, strict=True):
+            for block in blocks(len(used), self._n_bundles):
+                totals[:, used[block]] += self._by_bundle(fold, rises[:, block])
         return totals
 
     def _residual_permuted(self, cluster: list[int], given: np.ndarray) -> np.ndarray:

@@ -19,10 +19,8 @@ _POPULATION = 20
 _LEAST_SKILL, _LEAST_SAY = 0.02, 0.02
 _FEWEST_ROWS, _FEWEST_EXPLAINED, _MOST_EXPLAINED = 100, 8, 100
 _CELLS_TO_SHUFFLE, _CELLS_TO_EXPLAIN, _MOST_ROWS = 4e5, 2e4, 2000
-_QUICK: dict[str, dict[str, Any]] = {
-    "shap": {"n_background": 32, "n_permutations": 1},
-    "lime": {"n_samples": 2000},
-}
+_FEWEST_BACKGROUND, _BACKGROUND_CELLS = 64, 1e6
+_FEWEST_SAMPLES, _MOST_SAMPLES, _CELLS_TO_SAMPLE = 400, 2000, 4e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +43,11 @@ def measure_fold(
 ) -> Measured:
     """Score the inputs by the selected model and the all-input one, which ranks the rest."""
     jury, full = _jury(evolution), evolution.model(evolution.full_committee)
+    typical = sample_rows(train, background_size(train), seed)
 
     def score(name: str, rows: Dataset) -> np.ndarray:
         models = {full: 1.0} if name in (*_AMONG_ALL_INPUTS, "ebm") else jury
-        background = train if name == "ebm" else sample_rows(train, _MOST_ROWS, seed)
+        background = train if name == "ebm" else typical
         by_model = [
             score_inputs(
                 name,
@@ -56,7 +55,7 @@ def measure_fold(
                 sample_rows(rows, _affordable_rows(name, model, share), seed),
                 background,
                 seed=seed,
-                **_QUICK.get(name, {}),
+                **_quick_options(name, model),
             )
             for model in models
         ]
@@ -69,6 +68,11 @@ def measure_fold(
     return Measured(unseen, unseen | {"permutation": held_out})
 
 
+def background_size(data: Dataset) -> int:
+    """Return how many rows are enough to show how the inputs vary, in bounded memory."""
+    return int(np.clip(_BACKGROUND_CELLS / data.values.shape[1], _FEWEST_BACKGROUND, _MOST_ROWS))
+
+
 def sample_rows(data: Dataset, count: int, seed: int) -> Dataset:
     """Keep at most ``count`` rows, chosen at random."""
     return data if len(data) <= count else data.take(sample_of(len(data), count, seed))
@@ -79,9 +83,16 @@ def sample_of(total: int, count: int, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(total)[:count])
 
 
+def _quick_options(measure: str, model: Model) -> dict[str, Any]:
+    if measure == "lime":
+        samples = np.clip(_CELLS_TO_SAMPLE / model.support.sum(), _FEWEST_SAMPLES, _MOST_SAMPLES)
+        return {"n_samples": int(samples)}
+    return {"n_background": 32, "n_permutations": 1} if measure == "shap" else {}
+
+
 def _affordable_rows(measure: str, model: Model, share: float) -> int:
     inputs = model.support.sum()
-    if measure in _QUICK:
+    if measure in ("lime", "shap"):
         most = min(_CELLS_TO_EXPLAIN / inputs, _MOST_EXPLAINED)
         return max(int(share * most), _FEWEST_EXPLAINED)
     return max(int(share * min(_CELLS_TO_SHUFFLE / inputs, _MOST_ROWS)), _FEWEST_ROWS)

@@ -92,7 +92,7 @@ def _draw(
         samples.put(block, sampler.see(values))
         return request.outputs(model.predict(values))
 
-    runs = blocks(count, inputs, max(2**16, 100 * inputs))
+    runs = blocks(count, inputs, max(2**16, min(100 * inputs, 2**19)))
     return samples, np.concatenate(request.map(draw, runs)).T.copy()
 
 

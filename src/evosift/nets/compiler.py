@@ -53,12 +53,17 @@ def _digest_of_sources(folder: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls."""
+def kernel(function: Callable[..., Any], nogil: bool = True) -> Any:
+    """Compile a function that Python calls. Other threads run meanwhile."""
     # Numba's cache is named after the function and watches its file alone. With this suffix, an
     # edit to any callee or intrinsic also compiles it again.
     function.__qualname__ += "_" + _digest_of_sources(Path(inspect.getfile(function)).parent)
-    return compile_cached(function, **_OPTIONS)
+    return compile_cached(function, nogil=nogil, **_OPTIONS)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """Like ``kernel``, for work that is over sooner than the GIL could be handed on and back."""
+    return kernel(function, nogil=False)
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evosift.nets.compiler import LANES, kernel, routine
+from evosift.nets.compiler import LANES, brief_kernel, kernel, routine
 from evosift.nets.passes import BLOCK, backward, forward, replace_logits_by_errors
 from evosift.nets.tiles import SLACK, multiply_gradient
 from evosift.nets.updates import add_group_lasso, update
@@ -62,7 +62,7 @@ def _stream(seed: int, number: int) -> Any:
     return _scramble(_scramble(np.uint64(seed + 1)) + np.uint64(number))
 
 
-@kernel
+@brief_kernel
 def fill_uniform(out: Any, keys: Any, count: int, bound: float, seed: int) -> None:
     """Fill ``out[i, :count]`` from (-bound, bound), as decided by ``seed`` and ``keys[i]``."""
     for i in range(len(keys)):
@@ -166,7 +166,7 @@ def predict_rows(layout: Any, table: Any, offsets: Any, out: Any) -> None:
     swap_float_mode(mode)
 
 
-@kernel
+@brief_kernel
 def hidden_slopes(layout: Any, table: Any, offsets: Any, count: int, scratch: Any) -> None:
     """Leave in ``net.hidden`` the slope of an output along each unit's sum, for ``count`` rows.
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -177,9 +177,8 @@ def train_population(
     """
     runs = defaultdict(list)
     for index, job in sorted(enumerate(jobs), key=lambda pair: pair[1].settings.epochs):
-        settings = job.settings
-        if settings.schedule == "constant":
-            settings = replace(settings, epochs=0)
+        shared = {"epochs": 0} if job.settings.schedule == "constant" else {}
+        settings = tuple((vars(job.settings) | shared).values())
         columns = None if job.columns is None else np.asarray(job.columns, np.int64).tobytes()
         runs[settings, columns, job.weight_seed, job.order_seed].append(index)
 
@@ -187,7 +186,12 @@ def train_population(
         training = Training(data, jobs[indices[-1]])
         return {index: training.run_to(jobs[index].settings.epochs) for index in indices}
 
-    longest_first = list(runs.values())[::-1]
+    def cost(indices: list[int]) -> float:
+        job = jobs[indices[-1]]
+        inputs = data.table.shape[1] if job.columns is None else len(job.columns)
+        return operations(1, inputs, job.settings.hidden, job.settings.epochs)
+
+    longest_first = sorted(runs.values(), key=cost, reverse=True)
     done = workers.map(run, longest_first) if workers else map(run, longest_first)
     networks = {index: network for part in done for index, network in part.items()}
     return [networks[index] for index in range(len(jobs))]

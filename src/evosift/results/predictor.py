@@ -1,6 +1,7 @@
 """A study's model, with all that it needs to answer for new rows."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,12 +34,12 @@ class Usage:
     """For scaling within subjects: its ``column``, ``pattern``, ``unit`` and scaled ``inputs``."""
 
 
-def training_ranges(names: list[str], values: np.ndarray) -> dict[str, list[float]]:
+def training_ranges(names: list[str], columns: Iterable[np.ndarray]) -> dict[str, list[float]]:
     """Describe the numbers that a model has learnt from, for ``Usage.ranges``."""
-    known = {name: column[~np.isnan(column)] for name, column in zip(names, values.T, strict=True)}
+    known = (column[~np.isnan(column)] for column in columns)
     return {
         name: [float(column.min()), float(column.max()), float(np.median(np.abs(column)))]
-        for name, column in known.items()
+        for name, column in zip(names, known, strict=True)
         if len(column)
     }
 

@@ -24,7 +24,7 @@ _SLOPES = 2.0 ** np.arange(-4, 1.1, 0.25)
 _SLOPE_PRIOR = 3.0
 _ERRORS_TO_BEAT_LINEAR = 2.5
 # The share of skill that may be given up for fewer inputs. R² shows a loss in full, AUC less.
-_TOLERANCE = {"linear": 0.008, "logistic": 0.02, "softmax": 0.02}
+_TOLERANCE = {"linear": 0.012, "logistic": 0.02, "softmax": 0.02}
 
 
 @dataclass(frozen=True, eq=False)

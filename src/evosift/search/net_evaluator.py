@@ -38,6 +38,7 @@ class NetEvaluator:
         scorers: dict[str, Metric] | None = None,
         softmax: bool = False,
         standardise_target: bool = True,
+        with_reliance: bool = True,
     ) -> None:
         n_classes = len(data.target.classes)
         self.output, self.n_outputs = ("softmax", n_classes) if softmax else output_layer(n_classes)
@@ -49,6 +50,7 @@ class NetEvaluator:
         if not n_classes and standardise_target:
             self.centre, self.scale = metrics.mean(data.truth, data.weights), self.chance_loss**0.5
         self._seed, self._scorers, self._n_inputs = seed, scorers or {}, data.values.shape[1]
+        self._with_reliance = with_reliance
         self._owners = np.ascontiguousarray(encoding.owners)
         self._views = {name: encoding.view(name) for name in VIEWS}
         self._variances = self.table[:: 1 + len(self.table) // 4096].var(axis=0)
@@ -112,7 +114,7 @@ class NetEvaluator:
             return [self._trial(network, fold) for network in self.train(candidates, fold)]
 
     def _trial(self, network: Network, fold: int) -> Trial:
-        reliance = self._reliance(network, self._sets[fold].rows)
+        reliance = self._reliance(network, self._sets[fold].rows) if self._with_reliance else None
         if fold == ALL_ROWS:
             return Trial({}, reliance)
         rows = self.folds[fold].test

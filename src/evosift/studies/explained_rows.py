@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evosift.evidence.measuring import sample_of
+from evosift.evidence.measuring import background_size, sample_of
 from evosift.measures import explain_rows
 from evosift.nets.model import Model
 from evosift.studies.preparation import Prepared
@@ -27,18 +27,19 @@ class ExplainedRows:
         self._prepared, self._workers, self._seed = prepared, workers, seed
         # The model's own inputs alone, so that a wide table is not copied.
         self._used, self._model = np.flatnonzero(model.support), model.trimmed()
-        self._data = prepared.data.with_inputs(self._used)
-        self._background = self._data.take(trained_on)
+        self._data = prepared.data
+        typical = trained_on[sample_of(len(trained_on), background_size(self._data), seed)]
+        self._background = self._data.take(typical).with_inputs(self._used)
         count = int(np.clip(share * min(_CELLS / len(self._used), 2 * _ROWS), _FEWEST_ROWS, _ROWS))
         self._rows = sample_of(len(self._data), count, seed)
         self._values = {name: self._explain(name, self._rows) for name in ("shap", "lime")}
 
     def _explain(self, measure: str, rows: np.ndarray, label: int | None = None) -> np.ndarray:
-        parts = np.zeros((len(rows), self._prepared.data.values.shape[1]))
+        parts = np.zeros((len(rows), self._data.values.shape[1]))
         parts[:, self._used] = explain_rows(
             measure,
             self._model,
-            self._data.values[rows],
+            self._data.values[np.ix_(rows, self._used)],
             self._background,
             seed=self._seed,
             label=label,

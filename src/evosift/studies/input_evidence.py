@@ -23,10 +23,12 @@ from evosift.studies.retrained_scores import RetrainedScores
 from evosift.studies.scalp_tables import ScalpTables
 from evosift.studies.settings import StudySettings
 from evosift.tables.dataset import Dataset
+from evosift.tables.memory import release_memory
 from evosift.workers import Workers
 
 _FULL_BUDGET, _USUAL_FOLDS = 50, 5
 _LEADING, _MOST_LEADING, _MODELS_FOR_EFFECTS, _ROWS_FOR_EFFECTS = 12, 30, 15, 128
+_BYTES_TO_TEST_AN_INPUT = 10_000
 
 Tables = dict[str, pd.DataFrame]
 
@@ -98,6 +100,7 @@ class InputEvidence:
         orders = rankings.orders_of(scores)
         ranked = {name: [names[at] for at in order] for name, order in orders.items()}
         clusters = self._clusters(fold_models, orders[CONSENSUS], headline, workers, budget)
+        release_memory(_BYTES_TO_TEST_AN_INPUT * len(names))
         confirmed = clusters[clusters["confirmed"]]
         shapes = self._effects(orders[CONSENSUS], confirmed["members"], fold_models)
         retrained = RetrainedScores(self._scoring, folds[0].design, [f.retrained for f in folds])

@@ -161,7 +161,7 @@ def _predictor(prepared: Prepared, model: Model, rows: np.ndarray) -> Predictor:
     usage = Usage(
         identifiers=[*roles.identifiers, *filter(None, [roles.order])],
         class_shares=expectation(data, rows).tolist() if data.target.classes else [],
-        ranges=training_ranges(names, data.values[np.ix_(rows, ranged)]),
+        ranges=training_ranges(names, (data.values[rows, at] for at in np.flatnonzero(ranged))),
         recipe=prepared.recipe,
         within=within,
     )

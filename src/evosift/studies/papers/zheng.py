@@ -83,7 +83,9 @@ class ZhengStudy:
             scaled = replace(scaled, truth=data.truth / bound)
         self._train, self._test = map(scaled.take, bench.split_groups(data, [TEST_SHARE], seed))
         folds = group_folds(self._train, FOLDS, np.random.default_rng([seed, 1]))
-        self.evaluator = _FoldAtOnce(self._train, encoding, folds, seed, standardise_target=False)
+        self.evaluator = _FoldAtOnce(
+            self._train, encoding, folds, seed, standardise_target=False, with_reliance=False
+        )
         self._seed, self._generations = seed, generations
         self._stages = bench.Stages(listener, {"Evolving": 20, "Retraining": 1})
 
