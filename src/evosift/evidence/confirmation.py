@@ -44,7 +44,7 @@ def max_t_p_values(
     norms = np.linalg.norm(rises, axis=1, keepdims=True)
     scaled = np.divide(rises, np.where(norms > 0, norms, 1), dtype=np.float32)
     signs = rng.choice(np.array([-1, 1], np.float32), (rises.shape[1], _FLIPS))
-    parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**21)]
+    parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**20)]
     largest, statistics = np.sort(np.max(parts, axis=0)), scaled.sum(axis=1) / divisor
     below = np.searchsorted(largest, statistics - 1e-5) / (_FLIPS + 1)
     return 1 - below * special.ndtr(statistics.astype(float)) ** (n_clusters - len(rises))

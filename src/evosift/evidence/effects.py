@@ -1,6 +1,6 @@
 """The direction and shape of an input's effect: partial dependence over the folds' models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,25 +26,25 @@ def effects(
     data: Dataset,
     inputs: Sequence[int],
     models: Sequence[Model],
-    samples: Sequence[Dataset],
+    samples: Iterable[Dataset],
     target: str,
 ) -> dict[int, Effect]:
     """Set each input to a range of values in every model's sample of rows.
 
     A model that does not read an input says nothing about it.
     """
-    swappers = [Swapper(model, rows.values) for model, rows in zip(models, samples, strict=True)]
+    grids = {at: _grid(data.values[:, at], data.schema.is_category[at]) for at in inputs}
+    by_input: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {at: [] for at in inputs}
+    for model, rows in zip(models, samples, strict=True):
+        swapper, support = Swapper(model, rows.values), model.support
+        for at, grid in grids.items():
+            if support[at] and len(grid) > 1:
+                by_input[at].append(_curve(swapper, rows, at, grid))
     found = {}
-    for at in inputs:
-        grid = _grid(data.values[:, at], data.schema.is_category[at])
-        readers = [
-            pair for pair in zip(swappers, samples, strict=True) if pair[0].model.support[at]
-        ]
-        if readers and len(grid) > 1:
-            curves, moves = map(
-                np.array, zip(*(_curve(*r, at, grid) for r in readers), strict=True)
-            )
-            found[at] = _effect(data, at, grid, curves, moves.mean(axis=0), target)
+    for at, pairs in by_input.items():
+        if pairs:
+            curves, moves = map(np.array, zip(*pairs, strict=True))
+            found[at] = _effect(data, at, grids[at], curves, moves.mean(axis=0), target)
     return found
 
 

@@ -10,7 +10,7 @@ from evosift.errors import EvosiftError, import_extra
 from evosift.evidence import effects, rankings
 from evosift.evidence.clusters import cluster_inputs, profiles
 from evosift.evidence.confirmation import LEVEL, Confirmation
-from evosift.evidence.measuring import measure_fold, sample_of
+from evosift.evidence.measuring import background_size, measure_fold, sample_of
 from evosift.evidence.rankings import CONSENSUS, Scores
 from evosift.evidence.retraining import Design, Retrained, retrain
 from evosift.nets.model import Model
@@ -166,12 +166,13 @@ class InputEvidence:
     ) -> dict[int, effects.Effect]:
         leading = {*consensus[:_LEADING], *(members[0] for members in confirmed)}
         inputs = [at for at in consensus.tolist() if at in leading][:_MOST_LEADING]
-        samples = [
-            self._data.take(fold.train[sample_of(len(fold.train), _ROWS_FOR_EFFECTS, self._seed)])
+        count = min(_ROWS_FOR_EFFECTS, background_size(self._data))
+        samples = (
+            self._data.take(fold.train[sample_of(len(fold.train), count, self._seed)])
             for fold in self._folds[:_MODELS_FOR_EFFECTS]
-        ]
+        )
         target = self._prepared.roles.target
-        return effects.effects(self._data, inputs, models[: len(samples)], samples, target)
+        return effects.effects(self._data, inputs, models[:_MODELS_FOR_EFFECTS], samples, target)
 
     def _explanations(
         self, model: Model, overall: np.ndarray, workers: Workers, budget: int

@@ -76,6 +76,7 @@ class HillStudy:
             data,
             min_max_encoding(data.values),
             seed=seed,
+            with_reliance=False,
             scorers=net_fitness(dict.fromkeys(_SCORES, 1), data.target)[1],
             softmax=True,
         )
