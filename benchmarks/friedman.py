@@ -35,7 +35,7 @@ def timed(name, model, X, y, support):
 def genetic_selection():
     from sklearn_genetic import GAFeatureSelectionCV
 
-    network = MLPRegressor((32,), learning_rate_init=0.01, random_state=0)
+    network = MLPRegressor(hidden_layer_sizes=(32,), learning_rate_init=0.01, random_state=0)
     options = {"population_size": 20, "generations": 30, "verbose": False}  # 1,220 candidates
     return GAFeatureSelectionCV(network, cv=3, scoring="r2", n_jobs=-1, **options)
 

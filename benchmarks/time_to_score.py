@@ -44,7 +44,9 @@ class Problem:
 
     def network(self, hidden=32, rate=0.01, alpha=1e-4):
         kind = MLPClassifier if self.task.classify else MLPRegressor
-        return kind((hidden,), learning_rate_init=rate, alpha=alpha, random_state=0)
+        return kind(
+            hidden_layer_sizes=(hidden,), learning_rate_init=rate, alpha=alpha, random_state=0
+        )
 
     def score(self, model, rows):
         return get_scorer(self.metric)(model, rows, self.y[self.test])
