@@ -17,15 +17,13 @@ WIDTH = 1400
 
 
 def top_of_report(folder: Path) -> Image.Image:
-    """Photograph the page down to the end of its first figure."""
+    """Photograph the page down to the end of its three answers."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1000, "height": 800}, device_scale_factor=1.4)
         page.goto((folder / "report.html").resolve().as_uri())
-        bottom = page.locator("#score figure").first.evaluate(
-            "f => f.getBoundingClientRect().bottom"
-        )
-        clip = {"x": 0, "y": 0, "width": 1000, "height": bottom + 16}
+        bottom = page.locator(".answer").last.evaluate("f => f.getBoundingClientRect().bottom")
+        clip = {"x": 0, "y": 0, "width": 1000, "height": bottom + 12}
         return Image.open(io.BytesIO(page.screenshot(clip=clip, full_page=True)))
 
 

@@ -111,6 +111,8 @@ def _decisions(summary: Summary) -> str:
 def _rivals(summary: Summary) -> str:
     rivals = {BASELINE_NAMES[name]: score for name, score in summary["baselines"].items()}
     scores = ", ".join(f"{name} {number(score['value'])}" for name, score in rivals.items())
+    if len(summary["selected"]) == summary["data"]["inputs"]:  # then it is hardly another model
+        rivals.pop(BASELINE_NAMES["all_inputs"], None)
     return f"On the same folds: {scores}. {_standing(summary['score'], rivals)}".rstrip()
 
 
