@@ -45,7 +45,7 @@ def lay_out_files(text):
 
 
 @pytest.mark.filterwarnings("ignore::evosift.EvosiftWarning")
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lay_out_files("".join(code for _, code in examples(page)))

@@ -38,7 +38,7 @@ class Committee:
     @property
     def mask(self) -> np.ndarray:
         """The inputs that any member reads."""
-        return np.array([member.candidate.mask for member in self.members]).any(axis=0)
+        return np.logical_or.reduce([member.candidate.mask for member in self.members])
 
     @property
     def size(self) -> int:
