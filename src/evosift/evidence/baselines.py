@@ -72,7 +72,8 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
     models = [LogisticRegression(warm_start=True) if classify else Ridge() for _ in range(6)]
 
     def fit(model: Any, penalty: float, rows: Any = slice(None)) -> Callable:
-        model.set_params(**{"C": 1 / penalty} if classify else {"alpha": penalty})
+        # Logistic regression has `alpha` from scikit-learn 1.10, which warns of `C`.
+        model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
         return _fit(model, data, table, rows)
 
     folds, losses = inner_folds(data, rng), []
