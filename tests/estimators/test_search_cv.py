@@ -210,7 +210,7 @@ def test_weights_that_cannot_be_used_are_not_dropped_silently():
 
 def test_without_a_refit_there_is_no_model():
     search = EvolvedSearchCV(LogisticRegression(), {"tol": [0.01]}, refit=False).fit(X, Y > 0)
-    assert search.best_params_ == {"C": 1}
+    assert search.best_params_ == {"tol": 0.01}
     assert not hasattr(search, "best_estimator_") and not hasattr(search, "predict_proba")
 
 
