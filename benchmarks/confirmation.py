@@ -49,6 +49,7 @@ SCENARIOS = {
     "linear-100x5": planted("linear", 100, rows=5),
     "classes-100x5": planted("linear", 100, rows=5, classes=True),
     "interaction-100": planted("interaction", 100),
+    "interaction-200": planted("interaction", 200),
     "interaction-100x5": planted("interaction", 100, rows=5),
     "twins-500": planted("linear", 500, inputs=40, alike=0.85),
     "twins-interaction-500": planted("interaction", 500, inputs=40, alike=0.85),
