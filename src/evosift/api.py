@@ -113,6 +113,8 @@ def study(
     permutations : rerun everything this many times on shuffled outcomes, as a test.
     strategy, n_candidates, max_features, always_keep, feature_groups, space, fitness :
         as for ``EvolvedClassifier``, for each search.
+    from_defaults : start each search around sensible settings.
+    rank_inputs : rank and test the inputs. Without, the study is quicker.
     max_time : seconds for the whole study.
     ebm : also rank the inputs by an Explainable Boosting Machine.
     map_subject : also draw the scalp map of this one group.

@@ -17,7 +17,7 @@ from evosift.evidence.retraining import Design
 
 
 def clustered(X, ties=()):
-    vectors = clusters.profiles(dataset(X, X[:, 0]), np.random.default_rng(0))
+    vectors = clusters.profiles(dataset(X, X[:, 0]), np.arange(len(X)))
     return {frozenset(each) for each in clusters.cluster_inputs(vectors, ties)}
 
 

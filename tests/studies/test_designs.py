@@ -86,6 +86,14 @@ def test_the_score_stands_beside_its_baselines(rng):
     assert baselines["linear"]["lead"]["interval"][0] > 0
 
 
+def test_a_papers_strategy_can_start_from_good_defaults(marks):
+    histories = (
+        study(marks, strategy="ga1", from_defaults=start).tables["history"] for start in (0, 1)
+    )
+    at_random, from_defaults = (history["inputs"][0] for history in histories)
+    assert at_random < from_defaults == 4
+
+
 def test_copies_of_a_row_stay_in_one_fold(rng):
     frame = noise(rng, 60).assign(y=rng.normal(size=60))
     result = study(pd.concat([frame] * 4))

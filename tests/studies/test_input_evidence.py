@@ -39,6 +39,15 @@ def test_twins_are_confirmed_as_twins_and_a_mere_cousin_is_not(planted):
     assert planted.summary["support"] == "confirmed"
 
 
+def test_a_category_and_its_recoding_as_a_number_are_twins():
+    frame, rng = noise(300, 2), np.random.default_rng(1)
+    years = rng.choice(np.arange(8, 17), 300, p=[0.1] * 4 + [0.2] + [0.1] * 4)
+    frame = frame.assign(degree=[f"level {n}" for n in years], town=rng.choice([*"abcd"], 300))
+    result = study(frame.assign(years=years, y=years / 2 + rng.normal(size=300)))
+    assert confirmed(result) == {frozenset(["degree", "years"])}
+    assert len(result.tables["clusters"]) == 4
+
+
 def test_every_measure_ranks_every_input(planted):
     assert {*planted.rankings} == {*DEFAULT_MEASURES, "allele_frequency", "consensus"}
     for ranking in planted.rankings.values():

@@ -81,6 +81,9 @@ def run(
     fitness: Annotated[
         str | None, _option("--fitness", "TERMS", "What to maximise, as in auc=1,size=-0.3.")
     ] = None,
+    from_defaults: Annotated[
+        bool, typer.Option("--from-defaults", help="Start the search around sensible settings.")
+    ] = False,
     n_candidates: Candidates = None,
     max_time: Annotated[
         float | None, _option("--time", "SECONDS", "Time for the whole run.")

@@ -17,16 +17,21 @@ from evosift.workers import checkpoint
 ALIKE = 0.7
 _MOST_LINKED_AT_ONCE = 3000
 _FEWEST_ROWS, _MOST_ROWS, _OPERATIONS = 500, 5000, 2e11
+_DETERMINED, _ROWS_FOR_A_LEVEL, _OPERATIONS_FOR_RECODINGS = 0.9, 5, 1e10
 
 
-def profiles(data: Dataset, rng: np.random.Generator) -> np.ndarray:
+def rows_to_compare(data: Dataset, rng: np.random.Generator) -> np.ndarray:
+    """Return as many rows as it is affordable to compare every pair of inputs on."""
+    count = int(np.clip(_OPERATIONS / data.values.shape[1] ** 2, _FEWEST_ROWS, _MOST_ROWS))
+    return np.sort(rng.permutation(len(data))[:count])
+
+
+def profiles(data: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return a vector for each input, such that their dot products are rank correlations.
 
     A category stands for its commonest level, and a missing value for the middle rank.
     """
     n_inputs = data.values.shape[1]
-    count = int(np.clip(_OPERATIONS / n_inputs**2, _FEWEST_ROWS, _MOST_ROWS))
-    rows = np.sort(rng.permutation(len(data))[:count])
     vectors = np.empty((n_inputs, len(rows)), np.float32)
     for block in blocks(n_inputs, len(rows), 2**20):
         values = data.values[rows, block]
@@ -36,6 +41,26 @@ def profiles(data: Dataset, rng: np.random.Generator) -> np.ndarray:
         ranks = pd.DataFrame(values).rank()
         vectors[block] = directions((ranks - ranks.mean()).fillna(0).to_numpy().T)
     return vectors
+
+
+def recodings(data: Dataset, rows: np.ndarray, vectors: np.ndarray) -> list[list[int]]:
+    """Tie each category to the inputs that it all but determines, as a degree does years of school.
+
+    Its profile shows only one of its levels, so correlation misses these.
+    """
+    many_levels = [at for at, each in enumerate(data.schema.inputs) if len(each.levels) > 2]
+    by_row, ties = np.ascontiguousarray(vectors.T) if many_levels else vectors, []
+    for at in many_levels[: int(_OPERATIONS_FOR_RECODINGS / vectors.size)]:
+        checkpoint()
+        codes = pd.factorize(data.values[rows, at], use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
+        if len(counts) * _ROWS_FOR_A_LEVEL <= len(rows):
+            levels = sparse.csr_array(
+                (np.float32(counts[codes] ** -0.5), (codes, range(len(rows))))
+            )
+            explained = ((levels @ by_row) ** 2).sum(axis=0)
+            ties.append([at, *np.flatnonzero(explained >= _DETERMINED).tolist()])
+    return ties
 
 
 def cluster_inputs(vectors: np.ndarray, ties: Ties = ()) -> list[list[int]]:

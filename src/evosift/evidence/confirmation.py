@@ -92,7 +92,7 @@ class Confirmation:
         again = roots[used]
         again[leading] = workers.map(retest, [clusters[at] for at in used[leading]])
         second = max_t_p_values(again, len(clusters), self._divisor, self._rng)
-        p_adjusted[used[leading]] = np.maximum(first, second)[leading]
+        p_adjusted[used[leading]] = np.maximum(first, second)[leading].round(6)
         return Verdicts(loss_rise, p_adjusted)
 
     def _permuted(self, clusters: list[list[int]], workers: Workers) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evosift.errors import EvosiftError, import_extra
 from evosift.evidence import effects, rankings
-from evosift.evidence.clusters import cluster_inputs, profiles
+from evosift.evidence.clusters import cluster_inputs, profiles, recodings, rows_to_compare
 from evosift.evidence.confirmation import LEVEL, Confirmation
 from evosift.evidence.measuring import background_size, measure_fold, sample_of
 from evosift.evidence.rankings import CONSENSUS, Scores
@@ -139,8 +139,10 @@ class InputEvidence:
     ) -> pd.DataFrame:
         """Cluster the inputs and test each cluster. Clusters and their members come best first."""
         data, names, rank = self._data, self._data.schema.names, np.argsort(consensus)
-        vectors = profiles(data, np.random.default_rng(self._seed))
+        rows = rows_to_compare(data, np.random.default_rng(self._seed))
+        vectors = profiles(data, rows)
         ties = [positions(tie, names) for tie in self._prepared.plan.feature_groups if len(tie)]
+        ties += recodings(data, rows, vectors)
         clusters = [sorted(c, key=rank.__getitem__) for c in cluster_inputs(vectors, ties)]
         held_out = self._scoring.rows([np.zeros(len(fold.test)) for fold in self._folds])
         groups = np.split(held_out.groups, np.cumsum([len(f.test) for f in self._folds[:-1]]))

@@ -149,6 +149,7 @@ def _plan(settings: StudySettings, inputs: list[str], baseline: list[str]) -> Pl
         feature_groups=[expand_patterns(t, inputs, role="--tie") for t in settings.feature_groups],
         space=settings.space,
         fitness=settings.fitness,
+        starts="defaults" if settings.from_defaults else (),
     )
     plan.search_space(inputs)  # refuses rules that no mask can meet
     return plan

@@ -41,6 +41,7 @@ class StudySettings:
     feature_groups: Sequence[Sequence[str]] = ()
     space: Mapping[str, Any] = field(default_factory=dict)
     fitness: Any = None
+    from_defaults: bool = False
 
     rank_inputs: bool = True
     ebm: bool = False
