@@ -173,6 +173,25 @@ def test_however_short_the_time_the_winner_was_scored_on_every_fold(seconds, mon
         assert (counted.score, counted.rankings) == (timed.score, timed.rankings)
 
 
+def test_progress_shows_at_once_and_a_slow_table_keeps_to_its_time(monkeypatch):
+    """The clock is our own: each network takes 50 ms, as on a very long table."""
+    now, shown, evaluate = [0.0], [], NetEvaluator.evaluate
+
+    def slowly(self, candidates, fold):
+        now[0] += 0.05 * len(candidates)
+        return evaluate(self, candidates, fold)
+
+    class Watching(Listener):
+        def progress(self, share, stage):
+            shown.append(now[0])
+
+    monkeypatch.setattr(NetEvaluator, "evaluate", slowly)
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    result = run(None, max_time=60, n_candidates=None, listener=Watching())
+    assert shown[0] == 0 and 20 < now[0] <= 60
+    assert result.summary["search"]["searches_cut_short"] == 0
+
+
 @pytest.mark.parametrize(("left", "expected"), [(60, 20), (37, 10), (1, 1)])
 def test_the_count_falls_to_what_the_time_left_affords(left, expected):
     assert pacing.affordable(20, searching=10, fixed=2, to_come=5, left=left) == expected
