@@ -18,6 +18,7 @@ from evosift.measures.pruning import prune_model
 from evosift.nets.model import Model
 from evosift.tables.dataset import Dataset
 from evosift.tables.names import match_columns, name_key
+from evosift.tables.splits import sample_of
 from evosift.workers import Workers
 
 _ROWS_FOR_NETWORKS, _ROWS_FOR_OTHERS = 1000, 200
@@ -75,9 +76,7 @@ def importance(
         max_rows = _ROWS_FOR_NETWORKS if isinstance(fitted.model, Model) else _ROWS_FOR_OTHERS
     if max_rows is not None:
         catalogue.check_count("max_rows", max_rows)
-        rows = rows.take(
-            np.sort(np.random.default_rng([seed, 1]).permutation(len(rows))[:max_rows])
-        )
+        rows = rows.take(sample_of(len(rows), max_rows, [seed, 1]))
     options = _default_options(measure, fitted) | options
     with Workers(n_jobs) as workers:
         scores = catalogue.score_inputs(

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from evosift import metrics
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
-from evosift.tables.splits import Fold, inner_folds
+from evosift.tables.splits import Fold, inner_folds, sample_of
 from evosift.workers import checkpoint
 
 MAX_ROWS = 20_000
@@ -30,15 +30,14 @@ def bytes_needed(data: Dataset) -> float:
 
 def fold_baselines(data: Dataset, fold: Fold, seed: int) -> dict[str, np.ndarray]:
     """Return the baselines' predictions for a fold, without a copy of all its training rows."""
-    sample = np.sort(np.random.default_rng(seed).permutation(fold.train)[:MAX_ROWS])
+    sample = fold.train[sample_of(len(fold.train), MAX_ROWS, seed)]
     return baseline_predictions(data.take(sample), data.values[fold.test], seed)
 
 
 def baseline_predictions(train: Dataset, values: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """Fit a linear model and gradient boosting to ``train``, and predict for ``values``."""
     rng = np.random.default_rng(seed)
-    fitted = Encoding.fit(train.values, train.schema.is_category)
-    encoding = Encoding(fitted.columns[fitted.view("even")])
+    encoding = Encoding.fit(train.values, train.schema.is_category).only("even")
     table, new = encoding.transform(train.values), encoding.transform(values)
     # OpenMP's thread count belongs to the calling thread, so it has to be set here.
     with _threads.limit(limits=1, user_api="openmp"):

@@ -12,6 +12,7 @@ from evosift.measures.angles import directions
 from evosift.measures.request import Ties, blocks
 from evosift.search.space import SearchSpace
 from evosift.tables.dataset import Dataset
+from evosift.tables.splits import sample_of
 from evosift.workers import checkpoint
 
 ALIKE = 0.7
@@ -23,7 +24,7 @@ _DETERMINED, _ROWS_FOR_A_LEVEL, _OPERATIONS_FOR_RECODINGS = 0.9, 5, 1e10
 def rows_to_compare(data: Dataset, rng: np.random.Generator) -> np.ndarray:
     """Return as many rows as it is affordable to compare every pair of inputs on."""
     count = int(np.clip(_OPERATIONS / data.values.shape[1] ** 2, _FEWEST_ROWS, _MOST_ROWS))
-    return np.sort(rng.permutation(len(data))[:count])
+    return sample_of(len(data), count, rng)
 
 
 def profiles(data: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -49,7 +50,9 @@ def recodings(data: Dataset, rows: np.ndarray, vectors: np.ndarray) -> list[list
     Its profile shows only one of its levels, so correlation misses these.
     """
     many_levels = [at for at, each in enumerate(data.schema.inputs) if len(each.levels) > 2]
-    by_row, ties = np.ascontiguousarray(vectors.T) if many_levels else vectors, []
+    if not many_levels:
+        return []
+    by_row, ties = np.ascontiguousarray(vectors.T), []
     for at in many_levels[: int(_OPERATIONS_FOR_RECODINGS / vectors.size)]:
         checkpoint()
         codes = pd.factorize(data.values[rows, at], use_na_sentinel=False)[0]

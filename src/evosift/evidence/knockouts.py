@@ -12,7 +12,7 @@ from evosift.measures.request import Ties, blocks
 from evosift.nets.model import Model
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
-from evosift.tables.splits import Fold
+from evosift.tables.splits import Fold, sample_of
 
 _FEWEST_DONORS, _MOST_DONORS, _FEWEST_GROUPS_TO_SWAP = 4, 32, 3
 _FEWEST_ROWS, _MOST_ROWS, _MOST_LENDERS = 500, 4000, 200
@@ -36,9 +36,10 @@ class Knockouts:
     ) -> None:
         """``groups`` labels the held-out rows. ``swaps`` is about how many predictions to make."""
         self._model, self._data = model, data
-        each = swaps / model.support.sum()
+        self._support, self._first_columns = model.support, model.first_columns
+        each = swaps / self._support.sum()
         count = int(np.clip(each / _FEWEST_DONORS, _FEWEST_ROWS, _MOST_ROWS))
-        chosen = np.sort(rng.permutation(len(fold.test))[:count])
+        chosen = sample_of(len(fold.test), count, rng)
         rows, self.groups = fold.test[chosen], groups[chosen]
         self._truth = data.truth[rows]
         self.weights = data.weights[rows] * len(fold.test) / len(rows)
@@ -80,10 +81,6 @@ class Knockouts:
         return self._rises(self._swapper.each_replaced([columns], new))
 
     @cached_property
-    def _support(self) -> np.ndarray:
-        return self._model.support
-
-    @cached_property
     def _table(self) -> np.ndarray:
         return self._model.encoding.transform(self._data.values[self._pool])
 
@@ -94,10 +91,6 @@ class Knockouts:
         as_they_are = Encoding.linear(np.zeros(len(owners)), np.ones(len(owners)))
         flat = replace(model, schema=model.schema.take(owners), encoding=as_they_are)
         return Swapper(flat, self._table[: self._own])
-
-    @cached_property
-    def _first_columns(self) -> np.ndarray:
-        return np.searchsorted(self._model.encoding.owners, range(len(self._support) + 1))
 
     @cached_property
     def _losses(self) -> np.ndarray:
@@ -131,8 +124,7 @@ class Conditioning:
     def __init__(self, data: Dataset, sample: np.ndarray, inputs: np.ndarray) -> None:
         self._values, self._sample, self._inputs = data.values, sample, inputs
         known = data.values[np.ix_(sample, inputs)]
-        fitted = Encoding.fit(known, data.schema.is_category[inputs])
-        self._encoding = Encoding(fitted.columns[fitted.view("even")])
+        self._encoding = Encoding.fit(known, data.schema.is_category[inputs]).only("even")
         design = self._design(sample)
         gram = design.T @ design + _PENALTY * len(sample) * np.eye(design.shape[1])
         self._solver = np.linalg.solve(gram, design.T)

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from evosift import metrics
 from evosift.evidence.rankings import Scores
 from evosift.measures import DEFAULT_MEASURES, score_inputs
 from evosift.nets.model import Model
-from evosift.search.committee import Committee
 from evosift.search.evolution import Evolution
 from evosift.tables.dataset import Dataset
+from evosift.tables.splits import sample_of
 from evosift.workers import Workers
 
 _AMONG_ALL_INPUTS = ("input_angle", "weight_angle")
@@ -78,11 +77,6 @@ def sample_rows(data: Dataset, count: int, seed: int) -> Dataset:
     return data if len(data) <= count else data.take(sample_of(len(data), count, seed))
 
 
-def sample_of(total: int, count: int, seed: int) -> np.ndarray:
-    """Return at most ``count`` positions below ``total``, in order."""
-    return np.sort(np.random.default_rng(seed).permutation(total)[:count])
-
-
 def _quick_options(measure: str, model: Model) -> dict[str, Any]:
     if measure == "lime":
         samples = np.clip(_CELLS_TO_SAMPLE / model.support.sum(), _FEWEST_SAMPLES, _MOST_SAMPLES)
@@ -103,13 +97,6 @@ def _jury(evolution: Evolution) -> dict[Model, float]:
     chosen, full = evolution.committee, evolution.full_committee
     if chosen is full:
         return {evolution.model(full): 1.0}
-    ours, theirs = (max(_skill(evolution, c), _LEAST_SKILL) ** 2 for c in (chosen, full))
+    ours, theirs = (max(evolution.election.skill(c), _LEAST_SKILL) ** 2 for c in (chosen, full))
     say = float(np.clip(theirs / (ours + theirs), _LEAST_SAY, 0.5))
     return {evolution.model(chosen): 1 - say, evolution.model(full): say}
-
-
-def _skill(evolution: Evolution, committee: Committee) -> float:
-    election, evaluator = evolution.election, evolution.evaluator
-    predicted = election.predictions(committee.logits, committee.slope)
-    truth, weights = evaluator.truth[election.rows], evaluator.weights[election.rows]
-    return 1 - metrics.loss(truth, predicted, weights) / evaluator.chance_loss

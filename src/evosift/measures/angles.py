@@ -6,6 +6,7 @@ from evosift.measures.request import Request, blocks, mean_and_sd
 from evosift.measures.weights import live_weights, network_model
 from evosift.nets.model import Model
 from evosift.nets.network import Network
+from evosift.tables.splits import sample_of
 from evosift.workers import checkpoint
 
 _MAX_OTHERS = 1000
@@ -71,7 +72,7 @@ def _mean_angles(request: Request, vectors: np.ndarray, max_others: int | None) 
     """Score ties by a vector for each used input. Past ``max_others``, the others are a sample."""
     has_direction = vectors.any(axis=1)
     vectors = directions(vectors[has_direction])
-    others = np.sort(request.rng().permutation(len(vectors))[:max_others])
+    others = sample_of(len(vectors), max_others, request.seed)
     references = vectors[others]
 
     def mean_angle(block: slice) -> np.ndarray:

@@ -35,7 +35,7 @@ class Stack:
         # A regression's offset may dwarf its variation, so it stays out of float32.
         self.offset = 0.0 if self.n_classes else float(bias[0])
         self.layout = self.inner, outer, np.float32(bias - self.offset), edges, self.n_classes
-        self.first_column = np.searchsorted(model.encoding.owners, range(len(model.support) + 1))
+        self.first_column = model.first_columns
 
     def sums(self, table: np.ndarray) -> np.ndarray:
         """Return the hidden sums of a table's rows, as (batches, units, BATCH)."""

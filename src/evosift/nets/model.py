@@ -43,6 +43,11 @@ class Model:
         return np.bincount(self.encoding.owners, minlength=len(self.schema.inputs)) > 0
 
     @property
+    def first_columns(self) -> np.ndarray:
+        """Where each input's columns start in the networks' table, and where the last end."""
+        return np.searchsorted(self.encoding.owners, range(len(self.schema.inputs) + 1))
+
+    @property
     def selected(self) -> list[str]:
         """The names of the inputs that are used."""
         return [self.schema.names[position] for position in np.flatnonzero(self.support)]

@@ -15,6 +15,7 @@ from evosift.errors import EvosiftError
 from evosift.nets.ensemble import Ensemble
 from evosift.search.contracts import Outcome
 from evosift.search.net_evaluator import NetEvaluator
+from evosift.tables.splits import sample_of
 from evosift.workers import Workers
 
 SEATS = 8
@@ -53,11 +54,11 @@ class Election:
         self._evaluator, self._size_cost = evaluator, size_cost
         rows = np.concatenate([fold.test for fold in evaluator.folds])
         room = _MOST_LOGITS // min(evaluator.n_outputs, 10)
-        self._sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:room])
-        self.rows = rows[self._sample]
-        self._truth = evaluator.truth[self.rows]
-        self._shares = evaluator.weights[self.rows] / evaluator.weights[self.rows].sum()
-        self._groups = np.unique(evaluator.groups[self.rows], return_inverse=True)[1]
+        self._sample = sample_of(len(rows), room, 0)
+        rows = rows[self._sample]
+        self._truth = evaluator.truth[rows]
+        self._shares = evaluator.weights[rows] / evaluator.weights[rows].sum()
+        self._groups = np.unique(evaluator.groups[rows], return_inverse=True)[1]
         self._n_groups = self._groups.max() + 1
         if evaluator.output == "logistic":  # what can be learnt is set by the rarer class
             self._n_groups = 2 * max(
@@ -98,6 +99,10 @@ class Election:
             seated.append(int(np.argmin(np.where(sizes <= cap, costs, np.inf))))
         return self.seat([shortlist[index] for index in seated])
 
+    def skill(self, committee: Committee) -> float:
+        """Return the share of chance's loss that a vote removes on the search's folds."""
+        return 1 - self._row_losses(committee.logits, committee.slope).sum()
+
     def _excess(self, first: Committee, second: Committee) -> tuple[float, float]:
         """Return how much more ``first`` loses than ``second``, and the standard error."""
         excess = self._row_losses(first.logits, first.slope)
@@ -122,7 +127,7 @@ class Election:
         """
         best = self.elect(ranked, cap)
         rivals = [best] if full is None else [best, full]
-        skill = max(0, *(1 - self._row_losses(c.logits, c.slope).sum() for c in rivals))
+        skill = max(0, *(self.skill(rival) for rival in rivals))
         tolerance = _TOLERANCE[self._evaluator.output] * skill
 
         def is_good_enough(committee: Committee) -> bool:

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from evosift.evidence.measuring import background_size, sample_of
+from evosift.evidence.measuring import background_size
 from evosift.measures import explain_rows
 from evosift.nets.model import Model
 from evosift.studies.preparation import Prepared
+from evosift.tables.splits import sample_of
 from evosift.workers import Workers
 
 _ROWS, _FEWEST_ROWS, _CELLS = 200, 20, 4e5

@@ -10,7 +10,7 @@ from evosift.errors import EvosiftError, import_extra
 from evosift.evidence import effects, rankings
 from evosift.evidence.clusters import cluster_inputs, profiles, recodings, rows_to_compare
 from evosift.evidence.confirmation import LEVEL, Confirmation
-from evosift.evidence.measuring import background_size, measure_fold, sample_of
+from evosift.evidence.measuring import background_size, measure_fold
 from evosift.evidence.rankings import CONSENSUS, Scores
 from evosift.evidence.retraining import Design, Retrained, retrain
 from evosift.nets.model import Model
@@ -24,6 +24,7 @@ from evosift.studies.scalp_tables import ScalpTables
 from evosift.studies.settings import StudySettings
 from evosift.tables.dataset import Dataset
 from evosift.tables.memory import release_memory
+from evosift.tables.splits import sample_of
 from evosift.workers import Workers
 
 _FULL_BUDGET, _USUAL_FOLDS = 50, 5
@@ -181,7 +182,7 @@ class InputEvidence:
     ) -> Tables:
         """Explain rows of the saved model and, for EEG, average them into maps."""
         data, scalp = self._data, self._scalp
-        trained_on = self._folds[0].train if len(self._folds) == 1 else np.arange(len(data))
+        trained_on = self._scoring.outer.final_rows(len(data))
         rows = ExplainedRows(self._prepared, model, trained_on, workers, self._seed, _share(budget))
         if scalp.columns.empty:
             return rows.tables()

@@ -45,9 +45,8 @@ class Scoring:
         rows, units, groups = self.rows(predictions), self._prepared.units, self.data.groups
         levels = {self.unit: self.at_headline_level(predictions), "row": rows}
         if units is not None and is_constant_within(self.data.truth, units):
-            levels["unit"] = rows.pooled(units)
-            if self.unit == "group" and is_constant_within(units, groups):  # it is the headline
-                del levels["unit"]
+            repeats_the_headline = self.unit == "group" and is_constant_within(units, groups)
+            levels |= {} if repeats_the_headline else {"unit": rows.pooled(units)}
         found = {
             name: {"unit": name, **self._score(held_out).as_dict(), **other_metrics(held_out)}
             for name, held_out in levels.items()

@@ -30,6 +30,10 @@ class OuterFolds:
         """Whether several models are scored, which learnt from overlapping rows."""
         return len(self.folds) > 1
 
+    def final_rows(self, n_rows: int) -> np.ndarray:
+        """Return the rows that the saved model learns from: all but a single held-out set."""
+        return np.arange(n_rows) if self.is_cross_validation else self.folds[0].train
+
 
 def outer_folds(prepared: Prepared, data: Dataset, settings: StudySettings) -> OuterFolds:
     """Split ``data``, which is the prepared rows with their real or with shuffled outcomes."""

@@ -90,8 +90,7 @@ def result(
     """Put a study's findings together."""
     prepared, names = study.prepared, study.data.schema.names
     settings = {field.name: getattr(study.settings, field.name) for field in fields(study.settings)}
-    trained_on = study.outer.folds[0].train if len(fits) == 1 else np.arange(len(study.data))
-    predictor = _predictor(prepared, final.model, trained_on)
+    predictor = _predictor(prepared, final.model, study.outer.final_rows(len(study.data)))
     summary = {
         "format_version": FORMAT_VERSION,
         **found,

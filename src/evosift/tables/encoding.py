@@ -87,6 +87,10 @@ class Encoding:
         """Say which columns belong to a view."""
         return self.columns["views"] & (1 << VIEWS.index(name)) > 0
 
+    def only(self, view: str) -> Self:
+        """Keep the columns of one view."""
+        return type(self)(self.columns[self.view(view)])
+
     @property
     def views(self) -> list[str]:
         """The views that differ for this table."""

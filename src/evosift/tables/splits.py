@@ -1,7 +1,7 @@
 """Ways to hold rows out, so that a model is always scored on what it has never seen."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,11 @@ class Fold(NamedTuple):
 
     train: np.ndarray
     test: np.ndarray
+
+
+def sample_of(total: int, count: int | None, seed: Any) -> np.ndarray:
+    """Return at most ``count`` positions below ``total``, in order. ``seed`` may be a generator."""
+    return np.sort(np.random.default_rng(seed).permutation(total)[:count])
 
 
 def copies(values: np.ndarray) -> np.ndarray:
