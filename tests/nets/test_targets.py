@@ -20,9 +20,9 @@ from evosift.nets.tiles import TILE_ROWS
 
 for vectors in range(1, 6):
     for output, activation in [("linear", "relu"), ("logistic", "tanh"), ("softmax", "sigmoid")]:
-        for optimizer in ("sgd", "adam"):
+        for optimizer, inputs in [("sgd", 13), ("adam", 13), ("sgd", 18), ("adam", 18)]:
             assert_matches_reference(
-                101, 18, output, LANES + 1, hidden=vectors * LANES - 1, activation=activation,
+                101, inputs, output, LANES + 1, hidden=vectors * LANES - 1, activation=activation,
                 optimizer=optimizer, batch_size=99, group_lasso=0.01,
             )
 print(LANES, TILE_ROWS)
