@@ -1,6 +1,6 @@
 """The parts of the evidence on inputs, each against a reference or a planted truth."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -90,6 +90,15 @@ def test_top_and_bottom_sets_never_overlap(n_inputs):
     design = Design.of(dataset(X, X[:, 0]), ["shap"], 1.0)
     assert all(2 * pick.k <= n_inputs for pick in design.tested)
     assert (design.sizes[0], design.sizes[-1]) == (1, n_inputs)
+
+
+@pytest.mark.parametrize("n_inputs", [2, 9, 40, 200, 3000])
+def test_a_smaller_share_retrains_on_some_of_the_same_sets(n_inputs):
+    X = np.random.default_rng(0).normal(size=(50, n_inputs))
+    data, measures = dataset(X, X[:, 0]), [*"abcdefghij"]
+    designs = [Design.of(data, measures, share) for share in np.linspace(0.01, 1, 100)]
+    for less, more in pairwise(designs):
+        assert {*less.sizes} <= {*more.sizes} and {*less.tested} <= {*more.tested}
 
 
 @pytest.mark.parametrize(

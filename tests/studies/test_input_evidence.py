@@ -7,6 +7,7 @@ from sklearn.datasets import make_friedman1
 
 import evosift
 from evosift.measures import DEFAULT_MEASURES
+from evosift.search.loop import Budget, Search
 
 pytestmark = pytest.mark.filterwarnings("ignore::evosift.EvosiftWarning")
 
@@ -131,6 +132,16 @@ def test_eeg_names_bring_maps_in_which_the_two_classes_differ():
     assert tables["electrodes"]["electrode"][0] == "C4" and tables["bands"]["band"][0] == "beta"
     maps = tables["scalp"].query("input == 'C4_beta'").set_index("map")["score"]
     assert maps["Class: 0"] < 0 < min(maps["Class: 1"], maps["Subject: 3"])
+
+
+def test_folds_whose_searches_end_at_different_counts_are_still_compared(monkeypatch):
+    """As when time runs out. A shorter search retrains on fewer sets."""
+    budgets, run = iter([2, 30, 2, 30]), Search.run
+    monkeypatch.setattr(Search, "run", lambda self, _, told: run(self, Budget(next(budgets)), told))
+    frame = noise(100, 13)
+    result = study(frame.assign(y=2 * frame.x0 + frame.x12).drop(columns="x12"))
+    assert result.tables["size_curve"]["value"].min() > 0.5
+    assert result.summary["dominant_input"]["input"] == "x0"
 
 
 def test_workers_change_no_evidence():

@@ -104,7 +104,9 @@ class InputEvidence:
         release_memory(_BYTES_TO_TEST_AN_INPUT * len(names))
         confirmed = clusters[clusters["confirmed"]]
         shapes = self._effects(orders[CONSENSUS], confirmed["members"], fold_models)
-        retrained = RetrainedScores(self._scoring, folds[0].design, [f.retrained for f in folds])
+        # A shorter search retrains on just some of a longer one's sets, so every fold has those.
+        shared = min((fold.design for fold in folds), key=lambda d: len(d.sizes) + len(d.tested))
+        retrained = RetrainedScores(self._scoring, shared, [fold.retrained for fold in folds])
         masks = np.array([self._selections[fold] for fold in range(len(fold_models))])
         found = {
             "rankings": ranked,
