@@ -20,13 +20,13 @@ from evosift.studies.papers.hill import RETRAININGS, HillStudy
 from evosift.studies.papers.zheng import ZhengStudy
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 from evosift.workers import count_workers
 
 
 def dataset(values, truth, groups, classes=()):
     schema = Schema.of(pd.DataFrame(values).add_prefix("x"))
-    return Dataset(schema, Target("y", classes), values, truth, groups, np.ones(len(truth)))
+    return Dataset(schema, task_of("y", classes), values, truth, groups, np.ones(len(truth)))
 
 
 def trials(rows, rng):
@@ -74,7 +74,7 @@ def torch_seconds(evaluator, candidate, fold):
 
 def scaled_up(search, sample, rng):
     """Return PyTorch's seconds for a search's candidates: all of them, and without repeats."""
-    evaluator, candidates = search.evaluator, [o.candidate for o in search.outcomes]
+    evaluator, candidates = search.evaluator, [o.candidate for o in search.evaluations]
     keys = pd.Series([repr((c.mask.tobytes(), sorted(c.settings.items()))) for c in candidates])
     drawn = rng.integers(len(candidates), size=sample)
     seconds = [torch_seconds(evaluator, candidates[at], at % evaluator.n_folds) for at in drawn]
@@ -91,13 +91,15 @@ def measure(name, data, jobs, generations, sample):
     result = study.run(jobs)
     ours = time.perf_counter() - started
     searches = list(study.searches.values()) if name == "hill" else [study.search]
-    torch_seconds(searches[0].evaluator, searches[0].outcomes[0].candidate, 0)  # its first is slow
+    torch_seconds(
+        searches[0].evaluator, searches[0].evaluations[0].candidate, 0
+    )  # its first is slow
     parts = np.array([scaled_up(search, sample, rng) for search in searches])
     # Hill's retrainings are priced as GA2's networks: the same settings, on fewer rows.
     retraining = RETRAININGS * 17 * parts[-1, 3] if name == "hill" else 0
     every, distinct = ((parts[:, at].sum() + retraining) / jobs for at in (0, 2))
     error = np.linalg.norm(parts[:, 1]) / jobs
-    evaluated = sum(len(search.outcomes) * search.evaluator.n_folds for search in searches)
+    evaluated = sum(len(search.evaluations) * search.evaluator.n_folds for search in searches)
     print(
         f"{name}: {len(data):,} x {data.values.shape[1]} on {jobs} cores\n"
         f"  evosift: {ours:.1f} s, {result.summary['networks_trained']:,} distinct networks\n"

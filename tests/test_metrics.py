@@ -5,6 +5,7 @@ import pytest
 from sklearn import metrics as reference
 
 from evosift import metrics
+from evosift.tasks import Regression, task_of
 
 
 def labelled(n_classes, seed, weighted):
@@ -22,10 +23,11 @@ def test_class_scores_match_scikit_learn(n_classes, weighted):
         truth, shares, weights = labelled(n_classes, seed, weighted)
         weigh, decided = {"sample_weight": weights}, shares.argmax(axis=1)
         scores = shares[:, 1] if n_classes == 2 else shares
+        task = task_of("y", range(n_classes))
         table = metrics.confusion(truth, decided, n_classes, weights)
         pairs = [
             (metrics.auc, reference.roc_auc_score(truth, scores, multi_class="ovr", **weigh)),
-            (metrics.loss, reference.log_loss(truth, shares, **weigh)),
+            (task.loss, reference.log_loss(truth, shares, **weigh)),
             (metrics.accuracy, reference.accuracy_score(truth, decided, **weigh)),
         ]
         for score, wanted in pairs:
@@ -33,9 +35,9 @@ def test_class_scores_match_scikit_learn(n_classes, weighted):
         assert table == pytest.approx(reference.confusion_matrix(truth, decided, **weigh))
         recalls = reference.recall_score(truth, decided, average=None, **weigh)
         assert metrics.recalls(table) == pytest.approx(recalls)
-        prior = np.tile(metrics.class_shares(truth, n_classes, weights), (60, 1))
+        prior = np.tile(task.constant(truth, weights), (60, 1))
         chance = reference.log_loss(truth, prior, **weigh)
-        assert metrics.chance_loss(truth, weights) == pytest.approx(chance)
+        assert task.chance_loss(truth, weights) == pytest.approx(chance)
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])
@@ -45,7 +47,7 @@ def test_regression_scores_match_scikit_learn(offset):
     for given in (None, weights):
         scored = truth, truth + noise
         mse = reference.mean_squared_error(*scored, sample_weight=given)
-        assert metrics.loss(*scored, given) == pytest.approx(mse)
+        assert Regression("y").loss(*scored, given) == pytest.approx(mse)
         r2 = reference.r2_score(*scored, sample_weight=given)
         assert metrics.r2(*scored, given) == pytest.approx(r2)
 
@@ -81,5 +83,5 @@ def test_failed_predictions_have_no_auc():
 
 def test_losses_keep_leading_axes_and_stay_finite():
     predicted = np.array([[[1.0, 0.0], [1.0, 0.0]], [[0.5, 0.5], [0.5, 0.5]]])
-    losses = metrics.row_losses(np.array([0, 1]), predicted)
+    losses = metrics.log_losses(np.array([0, 1]), predicted)
     assert losses == pytest.approx(-np.log([[1, 1e-7], [0.5, 0.5]]))

@@ -4,9 +4,15 @@
 (rows, classes); of two classes, the second is the positive one. ``weights`` is one for each row.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-_SMALLEST_PROBABILITY = 1e-7
+type Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+"""(truth, predicted, weights) → a number."""
+
+SMALLEST_PROBABILITY = 1e-7
+"""About what float32 networks can tell from 0. It keeps logarithms finite."""
 
 
 def mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -14,39 +20,21 @@ def mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
     return float(values.mean() if weights is None else (values * weights).sum() / weights.sum())
 
 
-def row_losses(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Return each row's squared error, or its log loss where ``truth`` is class numbers.
-
-    ``predicted`` may have leading axes, one entry for each model or repeat.
-    """
-    if truth.dtype.kind == "f":
-        return (predicted - truth) ** 2
-    return -np.log(np.maximum(predicted[..., np.arange(len(truth)), truth], _SMALLEST_PROBABILITY))
+def variance(values: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Return the weighted variance."""
+    shifted = values - values[:1]  # so that rounding cannot give a constant some variance
+    return mean((shifted - mean(shifted, weights)) ** 2, weights)
 
 
-def loss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """Return the mean squared error, or the mean log loss."""
-    return mean(row_losses(truth, predicted), weights)
-
-
-def class_shares(truth: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
-    """Return each class's share of the weight."""
-    totals = np.bincount(truth, weights, n_classes)
-    return totals / totals.sum()
-
-
-def chance_loss(truth: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """Return the loss of the best constant prediction: the variance, or the entropy."""
-    if truth.dtype.kind == "f":
-        shifted = truth - truth[:1]  # so that rounding cannot give a constant some variance
-        return mean((shifted - mean(shifted, weights)) ** 2, weights)
-    return mean(-np.log(np.maximum(class_shares(truth, 0, weights)[truth], 1e-300)), weights)
+def log_losses(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Return each row's log loss. ``predicted`` may have leading axes."""
+    return -np.log(np.maximum(predicted[..., np.arange(len(truth)), truth], SMALLEST_PROBABILITY))
 
 
 def r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Return the share of variance explained, or NaN if there is no variance."""
-    variance = chance_loss(truth, weights)
-    return 1 - loss(truth, predicted, weights) / variance if variance > 0 else np.nan
+    spread = variance(truth, weights)
+    return 1 - mean((predicted - truth) ** 2, weights) / spread if spread > 0 else np.nan
 
 
 def placements(
@@ -106,6 +94,13 @@ def auc(
     return float(np.mean(areas)) if areas else np.nan
 
 
+def auc_of_any_fold(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """A fold of one class has no AUC. It counts the mean probability given to that class."""
+    if truth.min() == truth.max():
+        return mean(predicted[:, truth[0]], weights)
+    return auc(truth, predicted, weights)
+
+
 def confusion(
     truth: np.ndarray, decided: np.ndarray, n_classes: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
@@ -125,9 +120,14 @@ def accuracy(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | Non
     return mean(predicted.argmax(axis=1) == truth, weights)
 
 
-def best_constant(truth: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
-    """Return the prediction of a model without inputs: the classes' shares, or else the mean."""
-    return class_shares(truth, n_classes, weights) if n_classes else np.array(mean(truth, weights))
+def false_positives(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """Return the share of all rows that are wrongly called positive."""
+    return mean(predicted.argmax(axis=1) > truth, weights)
+
+
+def false_negatives(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """Return the share of all rows that are wrongly called negative."""
+    return mean(predicted.argmax(axis=1) < truth, weights)
 
 
 def pool_means(values: np.ndarray, pools: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -137,16 +137,9 @@ def pool_means(values: np.ndarray, pools: np.ndarray, weights: np.ndarray) -> np
     return np.bincount(pools, values * weights) / np.bincount(pools, weights)
 
 
-def thresholds(shares: np.ndarray) -> np.ndarray:
-    """Return the probability that each class is measured against, from its share in training.
+def decide(predicted: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Return the class whose probability stands highest over its threshold.
 
-    Where one class is over twice as common as another, the likeliest class is too seldom the rare
-    one. Each class then has to beat its own share, which gives the best balanced accuracy.
+    With the classes' shares in training as thresholds, that gives the best balanced accuracy.
     """
-    lopsided = shares.max(axis=-1, keepdims=True) > 2 * shares.min(axis=-1, keepdims=True)
-    return np.where(lopsided, np.maximum(shares, 1e-6), 1 / shares.shape[-1])
-
-
-def decide(predicted: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return the class that stands highest over its threshold."""
-    return (predicted / thresholds(shares)).argmax(axis=1)
+    return (predicted / np.maximum(thresholds, SMALLEST_PROBABILITY)).argmax(axis=1)

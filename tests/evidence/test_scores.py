@@ -10,7 +10,7 @@ from evosift.evidence.shuffling import p_value, shuffle_outcomes
 from evosift.tables.dataset import Dataset, is_constant_within
 from evosift.tables.schema import Input, Schema
 from evosift.tables.splits import given_folds
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 
 def dataset(truth, groups=None, order=None):
@@ -19,7 +19,7 @@ def dataset(truth, groups=None, order=None):
     groups = np.arange(n) if groups is None else groups
     return Dataset(
         Schema((Input("x"),)),
-        Target("y", classes),
+        task_of("y", classes),
         np.zeros((n, 1)),
         truth,
         groups,
@@ -33,6 +33,7 @@ def held_out(truth, predicted, groups=None, folds=None):
     if truth.dtype.kind != "f" and predicted.ndim == 1:
         predicted = np.c_[1 - predicted, predicted]
     return HeldOut(
+        dataset(truth).task,
         np.arange(n),
         np.zeros(n, int) if folds is None else folds,
         truth,

@@ -7,17 +7,18 @@ import numpy as np
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.nets.settings import ACTIVATIONS, output_layer
+from evosift.nets.settings import ACTIVATIONS
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.schema import Input, Schema
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 CATEGORY, GAPPY, CONSTANT, EMPTY, SKEWED, UNUSED = range(6)
 
 
 def random_network(rng, columns, units, activation, n_classes):
-    output, outputs = output_layer(n_classes)
+    task = task_of("y", range(n_classes))
+    output, outputs = task.output, task.n_outputs
     layers = (
         rng.normal(size=(len(columns), units)) / len(columns) ** 0.5,
         rng.normal(size=units) / 2,
@@ -29,9 +30,9 @@ def random_network(rng, columns, units, activation, n_classes):
 
 def with_outcomes(model, values):
     predicted = model.predict(values)
-    truth = predicted.argmax(axis=1) if model.target.classes else predicted
+    truth = predicted.argmax(axis=1) if model.task.classes else predicted
     weights = np.ones(len(values))
-    return Dataset(model.schema, model.target, values, truth, np.arange(len(values)), weights)
+    return Dataset(model.schema, model.task, values, truth, np.arange(len(values)), weights)
 
 
 def messy_ensemble(n_classes, n_inputs=12, n_rows=150, units=(5, 17, 8, 3, 6)):
@@ -50,7 +51,7 @@ def messy_ensemble(n_classes, n_inputs=12, n_rows=150, units=(5, 17, 8, 3, 6)):
         columns = np.flatnonzero(view & (encoding.owners != UNUSED))
         networks.append(random_network(rng, columns, count, ACTIVATIONS[at % 4], n_classes))
     ensemble = Ensemble(tuple(networks), 1.7, np.full(len(networks[0].output_bias), 0.3))
-    model = Model.of(schema, Target("y", tuple(range(n_classes))), encoding, ensemble)
+    model = Model.of(schema, task_of("y", tuple(range(n_classes))), encoding, ensemble)
     return model, with_outcomes(model, values)
 
 
@@ -59,7 +60,7 @@ def plain_network(n_classes, n_inputs, n_rows, activation="tanh", units=14):
     rng = np.random.default_rng(0)
     model = Model(
         Schema(tuple(Input(f"x{at}") for at in range(n_inputs))),
-        Target("y", tuple(range(n_classes))),
+        task_of("y", tuple(range(n_classes))),
         Encoding.linear(np.zeros(n_inputs), np.ones(n_inputs)),
         Ensemble((random_network(rng, np.arange(n_inputs), units, activation, n_classes),)),
     )

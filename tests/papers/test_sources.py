@@ -21,7 +21,7 @@ def prepared(path, column_order=None):
 )
 def test_raw_trials_and_their_table(shared_data, path, rows):
     data = prepared(shared_data / path).data
-    assert (data.values.shape, data.n_groups, data.target.name) == ((rows, 192), 20, "alcoholic")
+    assert (data.values.shape, data.n_groups, data.task.name) == ((rows, 192), 20, "alcoholic")
 
 
 def test_his_matlab_file(tmp_path):

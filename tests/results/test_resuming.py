@@ -53,7 +53,9 @@ def test_a_resumed_run_is_the_unbroken_one_and_trains_only_what_is_missing(tmp_p
     run(tmp_path / "whole")
     in_all = len(trials)
     interrupt(tmp_path / "broken")
-    kept = sum(len(Journal(path).trials) for path in (tmp_path / "broken" / WORK).glob("*.log"))
+    kept = sum(
+        len(Journal(path).fold_scores) for path in (tmp_path / "broken" / WORK).glob("*.log")
+    )
     assert 0 < kept < in_all
     with pytest.raises(EvosiftError, match=r"no finished run.*--resume"):
         evosift.load(tmp_path / "broken")

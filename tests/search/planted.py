@@ -3,7 +3,7 @@
 import numpy as np
 
 from evosift.estimators.inputs import as_frame, read_dataset
-from evosift.search.contracts import ALL_ROWS, Strategy, Trial
+from evosift.search.contracts import ALL_ROWS, FoldScore, Strategy
 from evosift.search.fitness import Fitness
 from evosift.search.genes import LogRange
 from evosift.search.loop import Budget, Search
@@ -28,22 +28,24 @@ class ToyEvaluator:
 
     n_folds = 5
 
-    def __init__(self, shift=0.0, on_trial=lambda: None):
-        self.shift, self.on_trial, self.calls = shift, on_trial, []
+    def __init__(self, shift=0.0, on_fold_score=lambda: None):
+        self.shift, self.on_fold_score, self.calls = shift, on_fold_score, []
 
     def batches(self, candidates, fold):
         return [[index] for index in range(len(candidates))]
 
     def evaluate(self, candidates, fold):
-        return [self.trial(each.mask_for(fold), each.settings["rate"], fold) for each in candidates]
+        return [
+            self.fold_score(each.mask_for(fold), each.settings["rate"], fold) for each in candidates
+        ]
 
-    def trial(self, mask, rate, fold):
-        self.on_trial()
+    def fold_score(self, mask, rate, fold):
+        self.on_fold_score()
         self.calls.append((mask.tobytes(), rate, fold))
         reliance = (mask * np.where(np.arange(len(mask)) < 3, 1, 0.1)).astype(np.float32)
         skill = mask[:3].sum() / 3 - 0.01 * mask.sum() - 0.05 * abs(np.log10(rate) + 1)
         metrics = {} if fold == ALL_ROWS else {"skill": float(skill + self.shift - 0.01 * fold)}
-        return Trial(metrics, reliance)
+        return FoldScore(metrics, reliance)
 
 
 class Sampler(Strategy):
@@ -55,11 +57,11 @@ class Sampler(Strategy):
 
     def ask(self):
         space, rng = self.space, self.rng
-        masks = [space.mask_of(rng.random(space.n_switches) < 0.5, rng) for _ in range(10)]
+        masks = [space.mask_of(rng.random(space.n_loci) < 0.5, rng) for _ in range(10)]
         return [space.decode(mask, space.sample_settings(rng)) for mask in masks]
 
-    def tell(self, outcomes):
-        self.told.append(outcomes)
+    def tell(self, evaluations):
+        self.told.append(evaluations)
 
 
 def toy_search(
@@ -75,6 +77,12 @@ def toy_search(
 
 def record(search):
     return [
-        (o.generation, o.candidate.mask.tolist(), o.candidate.settings, o.fitness, list(o.trials))
-        for o in search.outcomes
+        (
+            o.generation,
+            o.candidate.mask.tolist(),
+            o.candidate.settings,
+            o.fitness,
+            list(o.fold_scores),
+        )
+        for o in search.evaluations
     ]

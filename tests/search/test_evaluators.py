@@ -15,7 +15,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
 
-from evosift import metrics
 from evosift.search.contracts import ALL_ROWS, Candidate
 from evosift.search.model_evaluator import ModelEvaluator
 from evosift.search.net_evaluator import NetEvaluator
@@ -50,7 +49,7 @@ def kind(request):
     return request.param
 
 
-def test_trials_follow_the_contract(kind):
+def test_fold_scores_follow_the_contract(kind):
     evaluator, settings = kind[0](), kind[1]
     candidates = [Candidate(FULL, settings), Candidate(SOME, settings)]
     assert sorted(np.concatenate(evaluator.batches(candidates, 0))) == [0, 1]
@@ -81,14 +80,14 @@ def test_reliance_never_sees_the_held_out_rows(kind):
 
 def test_a_networks_skill_is_the_share_of_variance_that_it_removes():
     evaluator, rows = networks(1000 + 50 * Y), FOLDS[1].test
-    (trial,) = evaluator.evaluate([Candidate(FULL, NET)], 1)
-    error = metrics.loss(1000 + 50 * Y[rows], evaluator.predictions(trial.logits))
-    assert trial.metrics["skill"] == pytest.approx(1 - error / (50 * Y).var())
+    (fold_score,) = evaluator.evaluate([Candidate(FULL, NET)], 1)
+    error = evaluator.task.loss(1000 + 50 * Y[rows], evaluator.predictions(fold_score.logits))
+    assert fold_score.metrics["skill"] == pytest.approx(1 - error / (50 * Y).var())
 
 
 def test_a_diverged_network_earns_nan():
-    (trial,) = networks().evaluate([Candidate(FULL, {"learning_rate": 1e6})], 0)
-    assert np.isnan(trial.metrics["skill"]) and np.isfinite(trial.reliance).all()
+    (fold_score,) = networks().evaluate([Candidate(FULL, {"learning_rate": 1e6})], 0)
+    assert np.isnan(fold_score.metrics["skill"]) and np.isfinite(fold_score.reliance).all()
 
 
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array])
@@ -111,16 +110,18 @@ def test_weights_reach_the_last_step_and_the_scorer():
 def test_reliance_from_coefficients_ignores_units(steps):
     rescaled = np.column_stack([np.zeros(120), X[:, :5] * [100, 1, 0.01, 1, 0.01]])
     evaluator = around(make_pipeline(*steps, LinearRegression()), rescaled)
-    (trial,) = evaluator.evaluate([Candidate(FULL, {})], ALL_ROWS)
-    assert trial.reliance == pytest.approx([0, 1, 2 / 3, 0.4, 0, 0], abs=0.1)
+    (fold_score,) = evaluator.evaluate([Candidate(FULL, {})], ALL_ROWS)
+    assert fold_score.reliance == pytest.approx([0, 1, 2 / 3, 0.4, 0, 0], abs=0.1)
 
 
 def test_a_text_column_is_one_input_behind_an_encoder():
     frame = pd.DataFrame(X[:, 1:]).add_prefix("n").assign(kind=np.where(X[:, 0] > 0, "up", "down"))
     text = make_column_selector(dtype_exclude="number")
     encoder = make_column_transformer((OneHotEncoder(), text), remainder="passthrough")
-    (trial,) = around(make_pipeline(encoder, Ridge()), frame).evaluate([Candidate(FULL, {})], 0)
-    assert set(np.argsort(-trial.reliance)[:3]) == {5, 0, 1}
+    (fold_score,) = around(make_pipeline(encoder, Ridge()), frame).evaluate(
+        [Candidate(FULL, {})], 0
+    )
+    assert set(np.argsort(-fold_score.reliance)[:3]) == {5, 0, 1}
 
 
 def test_a_failed_fit_earns_nan_and_can_be_explained():

@@ -7,9 +7,9 @@ from sklearn import metrics as reference
 from evosift import EvolvedClassifier, EvosiftError
 from evosift.search.fitness import net_fitness, parse_fitness
 from evosift.search.strategies import STRATEGIES
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
-TWO, THREE, NUMBER = Target("y", ("well", "ill")), Target("y", (1, 2, 3)), Target("y")
+TWO, THREE, NUMBER = task_of("y", ("well", "ill")), task_of("y", (1, 2, 3)), task_of("y")
 RNG = np.random.default_rng(0)
 TRUTH, WEIGHTS = RNG.integers(2, size=80), RNG.uniform(0.5, 2, 80)
 RISK = 0.3 * TRUTH + 0.7 * RNG.random(80)

@@ -33,17 +33,17 @@ def test_networks_find_an_interaction_that_no_input_shows_alone():
 
 def test_only_the_order_of_fitness_matters():
     usual, negative = (toy_search(Guided, ToyEvaluator(shift), budget=20) for shift in (0, -64))
-    assert all(outcome.fitness < 0 for outcome in negative.outcomes)
-    for first, second in zip(usual.outcomes, negative.outcomes, strict=True):
+    assert all(evaluation.fitness < 0 for evaluation in negative.evaluations)
+    for first, second in zip(usual.evaluations, negative.evaluations, strict=True):
         assert first.candidate.settings == second.candidate.settings
         assert np.array_equal(first.candidate.mask, second.candidate.mask)
 
 
 def test_forced_and_tied_inputs_hold_in_every_generation_and_fold():
     search = toy_search(Guided, always_keep=[7], ties=[[0, 8, 9]], max_features=6)
-    for outcome in search.outcomes:
-        for fold in outcome.trials:
-            mask = outcome.candidate.mask_for(fold)
+    for evaluation in search.evaluations:
+        for fold in evaluation.fold_scores:
+            mask = evaluation.candidate.mask_for(fold)
             assert mask[7] and mask[0] == mask[8] == mask[9]
             assert mask.sum() <= 6 or mask.all()  # full networks only advise
     assert np.flatnonzero(search.ranked()[0].candidate.mask).tolist() == [0, 1, 2, 7, 8, 9]
@@ -52,7 +52,9 @@ def test_forced_and_tied_inputs_hold_in_every_generation_and_fold():
 @pytest.mark.parametrize("n_inputs", [1, 2])
 def test_it_ends_when_a_tiny_space_runs_out(n_inputs):
     search = toy_search(Guided, n_inputs=n_inputs, genes={"rate": Choice([0.1, 1.0])}, budget=999)
-    assert 2 <= len(search.outcomes) <= 6 and all(outcome.size for outcome in search.outcomes)
+    assert 2 <= len(search.evaluations) <= 6 and all(
+        evaluation.size for evaluation in search.evaluations
+    )
 
 
 def test_a_folds_masks_do_not_depend_on_what_its_held_out_rows_teach():
@@ -62,13 +64,13 @@ def test_a_folds_masks_do_not_depend_on_what_its_held_out_rows_teach():
     held_out, spoilt = folds[0].test, y.copy()
     spoilt[held_out] = np.sort(y[held_out])[np.argsort(np.argsort(X[held_out, 20]))]
     first, second = (evolved(dataset(X, each), 10, folds=folds).search for each in (y, spoilt))
-    pairs = zip(first.outcomes, second.outcomes, strict=True)
+    pairs = zip(first.evaluations, second.evaluations, strict=True)
     same_order = [replace(theirs, fitness=ours.fitness) for ours, theirs in pairs]
     children = []
-    for outcomes in (first.outcomes, same_order):
+    for evaluations in (first.evaluations, same_order):
         strategy = Guided(first.space, np.random.default_rng(0))
         strategy.ask()
-        strategy.tell(outcomes)
+        strategy.tell(evaluations)
         children.append(strategy.ask())
 
     def masks(fold):

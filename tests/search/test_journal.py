@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from search.planted import dataset, linear_problem, record, toy_search
 
-from evosift.search.contracts import ALL_ROWS, Candidate, Trial
+from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
 from evosift.search.evolution import Evolution
-from evosift.search.journal import Journal, trial_key
+from evosift.search.journal import Journal, fold_score_key
 from evosift.search.plan import Plan
 from evosift.search.strategies.guided import Guided
 from evosift.workers import Workers
 
 
-def test_a_trial_comes_back_to_the_bit(tmp_path):
+def test_a_fold_score_comes_back_to_the_bit(tmp_path):
     logits = np.array([[1 / 3, np.inf], [np.nan, 1e-42]], np.float32)
-    Journal(tmp_path / "j").record({"k": Trial({"a": 0.1 + 0.2, "b": np.nan}, None, logits)})
-    back = Journal(tmp_path / "j").trials["k"]
+    Journal(tmp_path / "j").record({"k": FoldScore({"a": 0.1 + 0.2, "b": np.nan}, None, logits)})
+    back = Journal(tmp_path / "j").fold_scores["k"]
     assert back.metrics["a"] == 0.1 + 0.2 and np.isnan(back.metrics["b"])
     assert back.reliance is None
     assert back.logits.shape == (2, 2) and back.logits.tobytes() == logits.tobytes()
@@ -23,9 +23,9 @@ def test_keys_name_what_is_trained():
     one, both = np.array([True, False]), np.array([True, True])
     plain = Candidate(one, {"a": 1, "b": 2})
     twin = Candidate(both, {"b": 2, "a": 1}, fold_masks=np.array([one, both]), genome="other")
-    assert trial_key(plain, 0) == trial_key(twin, 0)
+    assert fold_score_key(plain, 0) == fold_score_key(twin, 0)
     others = [(plain, 0), (plain, 1), (twin, 1), (twin, ALL_ROWS), (Candidate(one, {"a": 1}), 0)]
-    assert len({trial_key(*pair) for pair in others}) == 5
+    assert len({fold_score_key(*pair) for pair in others}) == 5
 
 
 @pytest.mark.parametrize("share", [0, 0.013, 0.5, 0.9999])
@@ -33,7 +33,7 @@ def test_a_search_resumes_from_a_torn_journal(tmp_path, share):
     path = tmp_path / "journal"
     whole = toy_search(Guided, journal=Journal(path), budget=30)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    survivors = len(Journal(path).trials)
+    survivors = len(Journal(path).fold_scores)
     resumed = toy_search(Guided, journal=Journal(path), budget=30)
     assert record(resumed) == record(whole) and resumed.n_trained == whole.n_trained
     assert len(resumed.evaluator.calls) == whole.n_trained - survivors > 0
@@ -42,9 +42,9 @@ def test_a_search_resumes_from_a_torn_journal(tmp_path, share):
 
 def test_an_altered_line_is_not_believed(tmp_path):
     path = tmp_path / "journal"
-    Journal(path).record({"a": Trial({"skill": 0.25}), "b": Trial({"skill": 0.5})})
+    Journal(path).record({"a": FoldScore({"skill": 0.25}), "b": FoldScore({"skill": 0.5})})
     path.write_bytes(path.read_bytes().replace(b"0.25", b"0.95"))
-    assert list(Journal(path).trials) == ["b"]
+    assert list(Journal(path).fold_scores) == ["b"]
 
 
 def test_resumed_networks_predict_the_same_to_the_bit(tmp_path):

@@ -23,7 +23,7 @@ def test_every_way_to_make_a_mask_obeys_the_rules():
         for mask in (
             space.best_mask(rng.random(count), int(rng.integers(count + 2))),
             space.mask_around(rng.random(count) < rng.random()),
-            space.mask_of(rng.random(space.n_switches) < rng.random(), rng),
+            space.mask_of(rng.random(space.n_loci) < rng.random(), rng),
         ):
             assert 1 <= mask.sum() <= space.cap and mask[forced].all()
             assert all(len(set(mask[tie])) == 1 for tie in ties)
@@ -38,13 +38,13 @@ def test_the_best_mask_takes_the_highest_merits():
 
 def test_overlapping_ties_become_one():
     space = SearchSpace(5, ties=[[0, 1], [3, 1]])
-    assert space.n_switches == 3
+    assert space.n_loci == 3
     assert on(space.mask_around(np.arange(5) == 3)) == [0, 1, 3]
 
 
 def test_legal_switches_are_left_as_they_are():
-    switches = np.array([True, False, True])
-    assert on(SearchSpace(3).mask_of(switches, np.random.default_rng(0))) == [0, 2]
+    bits = np.array([True, False, True])
+    assert on(SearchSpace(3).mask_of(bits, np.random.default_rng(0))) == [0, 2]
 
 
 def test_a_plan_finds_inputs_by_name_or_position():

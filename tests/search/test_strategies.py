@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from evosift.errors import EvosiftError
-from evosift.search.contracts import Trial
+from evosift.search.contracts import FoldScore
 from evosift.search.fitness import Fitness
 from evosift.search.genes import LogRange, as_genes
 from evosift.search.loop import Budget, Search
@@ -41,9 +41,9 @@ class Toy:
         return [list(range(len(candidates)))] if candidates else []
 
     def evaluate(self, candidates, fold):
-        return [self.trial(candidate, candidate.mask_for(fold)) for candidate in candidates]
+        return [self.fold_score(candidate, candidate.mask_for(fold)) for candidate in candidates]
 
-    def trial(self, candidate, mask):
+    def fold_score(self, candidate, mask):
         useful, settings = USEFUL[: len(mask)], candidate.settings
         miss = (
             (mask != useful).sum()
@@ -51,7 +51,7 @@ class Toy:
             + abs(np.log10(settings.get("rate", 0.01)) + 2)
             + (settings.get("shape", (8, 8)) != (8, 8))
         )
-        return Trial(
+        return FoldScore(
             {"toy": np.nan if self.fails(candidate) else -10 - miss}, mask * (useful + 0.1)
         )
 
@@ -65,7 +65,7 @@ def search(name, space, budget=60, seed=0, toy=None):
 
 
 def asked(run):
-    return [(o.candidate.mask.tolist(), o.candidate.settings) for o in run.outcomes]
+    return [(o.candidate.mask.tolist(), o.candidate.settings) for o in run.evaluations]
 
 
 def winner(run):
@@ -81,7 +81,7 @@ def test_the_seed_alone_decides_the_search(name):
 @every_strategy
 def test_finds_good_settings_though_every_fitness_is_negative(name):
     run = search(name, SearchSpace(4, GENES, selects=False), 60 if name == "bayes" else 600)
-    assert all(outcome.size == 4 for outcome in run.outcomes)
+    assert all(evaluation.size == 4 for evaluation in run.evaluations)
     assert (
         Toy().evaluate([winner(run)], 0)[0].metrics["toy"] > -11.1
     )  # a random point averages -13.4
@@ -97,7 +97,7 @@ def test_finds_good_inputs_when_there_are_no_genes(name):
 def test_every_generation_obeys_the_rules_for_masks(name):
     space = SearchSpace(12, GENES, always_keep=[11], ties=[[0, 5], [5, 6]], max_features=5)
     run = search(name, space, 30 if name == "bayes" else 160)
-    masks = np.array([winner(run).mask, *(o.candidate.mask for o in run.outcomes)])
+    masks = np.array([winner(run).mask, *(o.candidate.mask for o in run.evaluations)])
     assert masks[:, 11].all()
     assert (masks[:, [5, 6]] == masks[:, [0]]).all()
     # The guided search learns from models of every input, which cannot win.
@@ -108,8 +108,10 @@ def test_every_generation_obeys_the_rules_for_masks(name):
 
 @every_strategy
 def test_settings_stay_within_their_genes(name):
-    for outcome in search(name, SearchSpace(3, GENES), 30 if name == "bayes" else 120).outcomes:
-        settings = outcome.candidate.settings
+    for evaluation in search(
+        name, SearchSpace(3, GENES), 30 if name == "bayes" else 120
+    ).evaluations:
+        settings = evaluation.candidate.settings
         assert type(settings["depth"]) is int and 1 <= settings["depth"] <= 11
         assert 1e-4 <= settings["rate"] <= 1 and 0 <= settings["share"] <= 1
         assert settings["shape"] in (None, (8, 8), "wide") and settings["fixed"] == 7
@@ -119,7 +121,7 @@ def test_settings_stay_within_their_genes(name):
 @pytest.mark.parametrize("n_inputs", [1, 2])
 def test_tiny_spaces_give_no_empty_mask(name, n_inputs):
     run = search(name, SearchSpace(n_inputs), 110)
-    assert run.outcomes and min(outcome.size for outcome in run.outcomes) >= 1
+    assert run.evaluations and min(evaluation.size for evaluation in run.evaluations) >= 1
 
 
 @every_strategy
@@ -132,7 +134,7 @@ def test_carries_on_past_failed_candidates(name):
 @every_strategy
 def test_a_starting_point_is_tried_first(name):
     space = SearchSpace(12, GENES, proposals=[(USEFUL, {"depth": 9, "shape": (8, 8)})])
-    first = search(name, space, 1).outcomes[0].candidate
+    first = search(name, space, 1).evaluations[0].candidate
     assert (first.mask == USEFUL).all()
     assert (first.settings["depth"], first.settings["shape"]) == (9, (8, 8))
 
@@ -141,9 +143,11 @@ def test_a_starting_point_is_tried_first(name):
 def test_a_first_population_gathers_around_a_starting_point(name):
     start = (USEFUL, {"depth": 9, "rate": 0.01, "shape": (8, 8)})
     plain, size = SearchSpace(12, GENES), STRATEGIES[name].population
-    near, far = (search(name, s, size).outcomes for s in (replace(plain, proposals=[start]), plain))
+    near, far = (
+        search(name, s, size).evaluations for s in (replace(plain, proposals=[start]), plain)
+    )
     assert np.mean([o.fitness for o in near]) > np.mean([o.fitness for o in far]) + 3
-    assert len({outcome.fitness for outcome in near}) > 2
+    assert len({evaluation.fitness for evaluation in near}) > 2
 
 
 def own_space(name, n_inputs=14):
@@ -151,13 +155,14 @@ def own_space(name, n_inputs=14):
 
 
 class Flat(Toy):
-    def trial(self, candidate, mask):
-        return Trial({"toy": 0.0})
+    def fold_score(self, candidate, mask):
+        return FoldScore({"toy": 0.0})
 
 
 def test_hills_grid_has_432_points_with_momentum_under_sgd_alone():
     points = [
-        o.candidate.settings for o in search("grid", own_space("grid"), None, toy=Flat()).outcomes
+        o.candidate.settings
+        for o in search("grid", own_space("grid"), None, toy=Flat()).evaluations
     ]
     assert len(points) == len(set(map(repr, points))) == 432
     assert Counter((point["optimizer"], point["momentum"]) for point in points) == {
@@ -185,7 +190,7 @@ def test_table_2s_distributions():
 
 def test_elitism_keeps_the_best_of_each_generation_of_six():
     run = search("ea1", SearchSpace(4, GENES), None)
-    best = np.reshape([outcome.fitness for outcome in run.outcomes], (200, 6)).max(axis=1)
+    best = np.reshape([evaluation.fitness for evaluation in run.evaluations], (200, 6)).max(axis=1)
     assert (np.diff(best) >= 0).all() and best[-1] > best[0]
 
 
@@ -201,7 +206,7 @@ def test_zhengs_chromosome_has_33_bits_and_reads_his_table_3():
 
 def test_zhengs_consensus_is_the_last_generations_majority():
     run = search("zheng", SearchSpace(12, GENES), 200)
-    last = [outcome.candidate for outcome in run.outcomes[-50:]]
+    last = [evaluation.candidate for evaluation in run.evaluations[-50:]]
     depths = Counter(candidate.settings["depth"] for candidate in last)
     assert (winner(run).mask == (np.sum([c.mask for c in last], axis=0) > 25)).all()
     assert depths[winner(run).settings["depth"]] == max(depths.values())

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from evosift import EvosiftError
-from evosift.tables.target import infer_target
+from evosift.tables.target import infer_task, read_truth
 
 
 def column(values, name="outcome"):
@@ -26,7 +26,7 @@ def column(values, name="outcome"):
     ],
 )
 def test_the_task_is_inferred(values, name, task):
-    assert infer_target(column(values, name)).task == task
+    assert infer_task(column(values, name)).kind == task
 
 
 @pytest.mark.parametrize(
@@ -43,25 +43,27 @@ def test_the_task_is_inferred(values, name, task):
     ],
 )
 def test_the_positive_class_comes_second(values, positive):
-    target = infer_target(column(values))
+    target = infer_task(column(values))
     assert target.classes[1] == positive
-    assert target.read(column(values)).tolist() == [int(value == positive) for value in values]
+    assert read_truth(target, column(values)).tolist() == [
+        int(value == positive) for value in values
+    ]
     assert tuple(json.loads(json.dumps(target.classes))) == target.classes
 
 
 def test_guesses_can_be_overridden():
-    assert infer_target(column(["yes", "no"]), positive="NO").classes == ("yes", "no")
-    assert infer_target(column([0, 1]), positive="0").classes == (1, 0)
-    assert infer_target(column([0, 1, 2]), task="regression").read(column([2])).dtype == float
-    assert len(infer_target(column(range(40)), task="classification").classes) == 40
+    assert infer_task(column(["yes", "no"]), positive="NO").classes == ("yes", "no")
+    assert infer_task(column([0, 1]), positive="0").classes == (1, 0)
+    assert infer_task(column([0, 1, 2]), task="regression").read(column([2])).dtype == float
+    assert len(infer_task(column(range(40)), task="classification").classes) == 40
 
 
 def test_labels_are_read_under_another_type():
-    target = infer_target(column([2, 7, 2]))
+    target = infer_task(column([2, 7, 2]))
     for values in (["7", "2"], [7.0, 2.0]):
-        assert target.read(column(values)).tolist() == [1, 0]
+        assert read_truth(target, column(values)).tolist() == [1, 0]
     with pytest.raises(EvosiftError, match=r"holds .*5"):
-        target.read(column([2, 5]))
+        read_truth(target, column([2, 5]))
 
 
 @pytest.mark.parametrize(
@@ -79,4 +81,4 @@ def test_labels_are_read_under_another_type():
 )
 def test_an_unusable_target_is_explained(values, options, message):
     with pytest.raises(EvosiftError, match=message):
-        infer_target(column(values), **options)
+        infer_task(column(values), **options)

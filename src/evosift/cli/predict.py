@@ -56,12 +56,12 @@ def predict(
 
 
 def _answers(
-    predictor: "Predictor",
+    predictor: Predictor,
     sources: list[Path],
     per: str | None,
-    options: "ReadOptions",
-    terminal: "Terminal",
-) -> "pd.DataFrame":
+    options: ReadOptions,
+    terminal: Terminal,
+) -> pd.DataFrame:
     import pandas as pd
 
     from evosift.eeg import is_recording, replay

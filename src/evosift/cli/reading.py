@@ -15,7 +15,7 @@ HeaderRow = Annotated[int | None, typer.Option(metavar="N", help="The row of col
 NoHeader = Annotated[bool, typer.Option("--no-header", help="Name the columns x0, x1, ...")]
 
 
-def read_options(given: dict) -> "ReadOptions":
+def read_options(given: dict) -> ReadOptions:
     """Take these options out of a command's arguments."""
     from evosift.tables.options import ReadOptions
 

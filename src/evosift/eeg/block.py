@@ -58,7 +58,7 @@ class Block:
         )
         return picks
 
-    def join(self, parts: list["Block"]) -> None:
+    def join(self, parts: list[Block]) -> None:
         """Take over the features of consecutive parts of this recording."""
         self.windows, self.features = parts[0].windows, parts[0].features
         self.values = np.concatenate([part.values for part in parts])

@@ -16,7 +16,7 @@ def decoding() -> Iterator[None]:
     """Blame the file for any failure: readers raise every kind of error on a damaged one."""
     try:
         yield
-    except (EvosiftError, MemoryError):
+    except EvosiftError, MemoryError:
         raise
     except Exception as error:
         raise UnreadableError(str(error).strip().rstrip(".") or "it is damaged") from error

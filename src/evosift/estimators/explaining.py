@@ -19,6 +19,7 @@ from evosift.nets.model import Model
 from evosift.tables.dataset import Dataset
 from evosift.tables.names import match_columns, name_key
 from evosift.tables.splits import sample_of
+from evosift.tables.target import read_truth
 from evosift.workers import Workers
 
 _ROWS_FOR_NETWORKS, _ROWS_FOR_OTHERS = 1000, 200
@@ -127,7 +128,7 @@ def explain(
     elif not hasattr(rows, "columns") and np.ndim(rows) == 1:
         rows = np.array([rows], object)
     fitted = read_fitted(model, rows, background)
-    layout, classes = _Layout(fitted, rows, feature_groups), fitted.model.target.classes
+    layout, classes = _Layout(fitted, rows, feature_groups), fitted.model.task.classes
     if label is not None:
         if not classes:
             raise EvosiftError(f"A regression has no classes. Leave out label={label!r}.")
@@ -211,7 +212,7 @@ def _shown_names(table: Any, matched: list[str]) -> list[str]:
 def _weighted_rows(fitted: Fitted, y: Any, sample_weight: Any, measure: str) -> Dataset:
     """Return the rows that have weight, with their outcomes if the measure needs them."""
     weights = inputs.read_weights(sample_weight, len(fitted.rows))
-    kept, target = weights > 0, fitted.model.target
+    kept, task = weights > 0, fitted.model.task
     rows = replace(catalogue.unlabelled(fitted.model, fitted.rows[kept]), weights=weights[kept])
     if measure not in ("permutation", "ebm"):
         return rows
@@ -221,8 +222,8 @@ def _weighted_rows(fitted: Fitted, y: Any, sample_weight: Any, measure: str) -> 
         raise EvosiftError(f"y has {len(y):,} rows, but X has {len(kept):,}.")
     if len(rows) < 2:
         raise EvosiftError(f"The measure {measure!r} compares rows, and X has only one.")
-    if target.classes:
-        return replace(rows, truth=target.read(pd.Series(np.ravel(y)[kept])))
+    if task.classes:
+        return replace(rows, truth=read_truth(task, pd.Series(np.ravel(y)[kept])))
     return replace(rows, truth=inputs.read_targets(y, kept, classify=False)[0])
 
 

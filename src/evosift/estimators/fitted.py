@@ -13,12 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from evosift.errors import EvosiftError
 from evosift.estimators import inputs
 from evosift.estimators.nets import NetClassifier, NetRegressor
-from evosift.measures.foreign import Foreign, target_of
+from evosift.measures.foreign import Foreign, task_of_estimator
 from evosift.measures.request import Predictor
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.nets.settings import output_layer
 from evosift.search.plan import positions
 from evosift.tables.encoding import Encoding
 from evosift.tables.names import match_columns
@@ -86,13 +85,14 @@ def as_networks(estimator: Any) -> Model | None:
     if ensemble is None or (encoding := _scaling(before, last.n_features_in_)) is None:
         return None
     schema = Schema(tuple(map(Input, inputs.input_names(estimator))))
-    return Model(schema, target_of(last), encoding, ensemble)
+    return Model(schema, task_of_estimator(last), encoding, ensemble)
 
 
 def _mlp(estimator: Any) -> Ensemble | None:
     if type(estimator) not in (MLPClassifier, MLPRegressor) or estimator.n_layers_ != 3:
         return None
-    output, outputs = output_layer(len(getattr(estimator, "classes_", [])))
+    task = task_of_estimator(estimator)
+    output, outputs = task.output, task.n_outputs
     last_activation = estimator.out_activation_.replace("identity", "linear")
     if (last_activation, estimator.n_outputs_) != (output, outputs):  # several outcomes, or Poisson
         return None

@@ -16,7 +16,7 @@ from evosift.estimators.inputs import group_numbers
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
 from evosift.tables.splits import Fold, copies, group_folds, inner_folds, keep_apart
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 
 def search_folds(
@@ -69,7 +69,7 @@ def model_folds(
     values = _comparable(X, len(kept))[rows]
     truth, classes = _strata(y, kept, is_classifier(estimator))
     numbers = copies(values) if groups is None else group_numbers(groups, kept)
-    data = Dataset(Schema(()), Target("y", classes), values, truth, numbers, weights[rows])
+    data = Dataset(Schema(()), task_of("y", classes), values, truth, numbers, weights[rows])
     folds = search_folds(cv, data, kept, (X, y, groups), rng)
     return [Fold(rows[train], rows[test]) for train, test in folds]
 

@@ -14,7 +14,7 @@ from evosift.tables.cells import tidy_frame
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
 from evosift.tables.splits import copies
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 
 def seed_from(random_state: Any) -> int:
@@ -143,9 +143,9 @@ def read_dataset(
     frame = tidy_frame(frame if kept.all() else frame[kept]).frame
     schema = Schema.of(frame)
     values = schema.read(frame)
-    target = Target(str(getattr(y, "name", None) or "y"), tuple(classes.tolist()))
+    task = task_of(str(getattr(y, "name", None) or "y"), tuple(classes.tolist()))
     numbers = copies(values) if groups is None else group_numbers(groups, kept)
-    return Dataset(schema, target, values, truth, numbers, weights[kept]), classes, kept
+    return Dataset(schema, task, values, truth, numbers, weights[kept]), classes, kept
 
 
 def group_numbers(groups: Any, kept: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from evosift.errors import EvosiftError, EvosiftWarning, check_choice, counted
 from evosift.estimators import folds, inputs
-from evosift.search.contracts import Candidate, Outcome
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.fitness import Fitness
 from evosift.search.genes import Choice, Gene, as_genes
 from evosift.search.history import history_table
@@ -96,28 +96,28 @@ class ModelSearch:
         plan, usual = self._plan, self._strategy.default_candidates or DEFAULT_CANDIDATES
         budget = Budget(plan.n_candidates or (None if deadline else usual), deadline, plan.patience)
 
-        def should_stop(outcomes: Sequence[Outcome]) -> bool:
-            hopeless = len(outcomes) >= _HOPELESS and not any(o.is_complete for o in outcomes)
-            return bool(callback and callback(outcomes)) or hopeless
+        def should_stop(evaluations: Sequence[Evaluation]) -> bool:
+            hopeless = len(evaluations) >= _HOPELESS and not any(o.is_complete for o in evaluations)
+            return bool(callback and callback(evaluations)) or hopeless
 
         with _Processes(n_jobs) as workers:
             search = Search(self._space, self._strategy, self.evaluator, self._fitness, workers)
             search.run(budget, should_stop)
-        self._report_failures(search.outcomes)
+        self._report_failures(search.evaluations)
         return search
 
-    def _report_failures(self, outcomes: Sequence[Outcome]) -> None:
+    def _report_failures(self, evaluations: Sequence[Evaluation]) -> None:
         needed = self._fitness.metrics
-        failed = [o for o in outcomes if not np.isfinite([o.metrics[n] for n in needed]).all()]
+        failed = [o for o in evaluations if not np.isfinite([o.metrics[n] for n in needed]).all()]
         if not failed:
             return
         error = self.evaluator.first_error(failed[0].candidate)
         cause = f"{type(error).__name__}: {error}" if error else "a score that is not a number."
-        if any(outcome.is_complete for outcome in outcomes):
-            message = f"{len(failed):,} of {len(outcomes):,} candidates failed, and rank last."
+        if any(evaluation.is_complete for evaluation in evaluations):
+            message = f"{len(failed):,} of {len(evaluations):,} candidates failed, and rank last."
             warnings.warn(f"{message} The first gave {cause}", FitFailedWarning, stacklevel=4)
             return
-        message = f"No candidate could be scored, of {counted(len(outcomes), 'attempt')}."
+        message = f"No candidate could be scored, of {counted(len(evaluations), 'attempt')}."
         kind = TypeError if isinstance(error, TypeError) else EvosiftError
         raise kind(f"{message} The first gave {cause}") from error
 
@@ -127,10 +127,10 @@ def settings_of(candidate: Candidate) -> dict[str, Any]:
     return {name: unboxed(value) for name, value in candidate.settings.items()}
 
 
-def model_history(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+def model_history(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
     """Like ``history_table``, without the times, so that the same seed gives the same table."""
-    table = history_table(outcomes).drop(columns=list(TIMES))
-    for name, value in outcomes[0].candidate.settings.items():
+    table = history_table(evaluations).drop(columns=list(TIMES))
+    for name, value in evaluations[0].candidate.settings.items():
         if isinstance(value, Boxed):
             table[name] = objects([unboxed(each) for each in table[name]])
     return table

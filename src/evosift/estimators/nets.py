@@ -9,17 +9,16 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evosift import metrics
 from evosift.errors import EvosiftError
 from evosift.estimators.inputs import input_names, read_targets, read_weights, seed_from
 from evosift.estimators.mixins import Classifier, Regressor
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
-from evosift.nets.settings import NetSettings, output_layer
+from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train
 from evosift.tables.encoding import Encoding
 from evosift.tables.schema import Input, Schema
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 
 class _Net(BaseEstimator):
@@ -78,16 +77,13 @@ class _Net(BaseEstimator):
         weights = read_weights(sample_weight, len(table))
         kept = weights > 0
         truth, classes = read_targets(y, kept, is_classifier(self))
-        centre, scale = 0.0, 1.0
+        task = task_of("y", classes.tolist())
         if len(classes):
             self.classes_ = classes
-        else:  # learnt in standard units, so that the settings mean the same for any target
-            centre = metrics.mean(truth, weights[kept])
-            scale = metrics.chance_loss(truth, weights[kept]) ** 0.5 or 1.0
+        centre, scale = task.standardisation(truth, weights[kept])
         targets = np.zeros(len(table))
         targets[kept] = (truth - centre) / scale
-        output, n_outputs = output_layer(len(classes))
-        data = TrainingSet(table, targets, output, n_outputs=n_outputs, weights=weights)
+        data = TrainingSet(table, targets, task.output, n_outputs=task.n_outputs, weights=weights)
         seed = seed_from(self.random_state)
         network = train(data, Job(settings, weight_seed=seed, order_seed=seed))
         if network.diverged:
@@ -95,7 +91,7 @@ class _Net(BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.model_ = Model(
             Schema(tuple(map(Input, input_names(self)))),
-            Target("y", tuple(classes.tolist())),
+            task,
             Encoding.linear(np.zeros(table.shape[1]), np.ones(table.shape[1])),
             Ensemble((network,), scale, centre),
         )
@@ -117,7 +113,8 @@ class _Net(BaseEstimator):
         ensemble = self.model_.ensemble
         if ensemble.networks[0].diverged:
             raise EvosiftError("The network diverged. Scale the inputs, or lower learning_rate.")
-        return ensemble.predict(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        table = validate_data(self, X, dtype=np.float32, order="C", reset=False)
+        return self.model_.task.link(ensemble.logits(table))
 
 
 class NetClassifier(Classifier, _Net):

@@ -23,7 +23,7 @@ from evosift.estimators.model_search import (
     settings_of,
 )
 from evosift.estimators.searching import Searching
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.fitness import Fitness
 from evosift.search.model_evaluator import TIMES, ModelEvaluator, score_arguments
 
@@ -128,8 +128,8 @@ class EvolvedSearchCV(MetaEstimatorMixin, Searching):
         elif hasattr(self, "best_estimator_"):
             del self.best_estimator_
         self.best_params_, self.best_score_ = settings_of(best.candidate), best.metrics[goal]
-        self.best_index_ = search.outcomes.index(best)
-        self.cv_results_ = _cv_results(search.outcomes, evaluator)
+        self.best_index_ = search.evaluations.index(best)
+        self.cv_results_ = _cv_results(search.evaluations, evaluator)
         self.scorer_, self.n_splits_ = evaluator.scorers[goal], evaluator.n_folds
         self._record_history(search, model_history)
         return self
@@ -184,16 +184,16 @@ class EvolvedSearchCV(MetaEstimatorMixin, Searching):
     feature_names_in_ = property(lambda self: self.best_estimator_.feature_names_in_)
 
 
-def _cv_results(outcomes: Sequence[Outcome], evaluator: ModelEvaluator) -> dict[str, Any]:
+def _cv_results(evaluations: Sequence[Evaluation], evaluator: ModelEvaluator) -> dict[str, Any]:
     def by_fold(name: str) -> np.ndarray:
-        values = np.full((len(outcomes), evaluator.n_folds), np.nan)
-        for row, outcome in zip(values, outcomes, strict=True):
-            for fold in outcome.trials.keys() & range(evaluator.n_folds):
-                row[fold] = outcome.trials[fold].metrics[name]
+        values = np.full((len(evaluations), evaluator.n_folds), np.nan)
+        for row, evaluation in zip(values, evaluations, strict=True):
+            for fold in evaluation.fold_scores.keys() & range(evaluator.n_folds):
+                row[fold] = evaluation.fold_scores[fold].metrics[name]
         return values
 
-    params = [settings_of(outcome.candidate) for outcome in outcomes]
-    results: dict[str, Any] = {"generation": np.array([o.generation for o in outcomes])}
+    params = [settings_of(evaluation.candidate) for evaluation in evaluations]
+    results: dict[str, Any] = {"generation": np.array([o.generation for o in evaluations])}
     for name in TIMES:
         times = np.ma.masked_invalid(by_fold(name))
         results[f"mean_{name}"] = times.mean(axis=1).filled(np.nan)

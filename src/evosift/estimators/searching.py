@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from evosift.errors import EvosiftError
 from evosift.estimators.inputs import input_names
 from evosift.estimators.ranking import rank_inputs
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.history import allele_frequencies, history_table
 from evosift.search.loop import Callback, Search
 from evosift.search.plan import Plan
 
 _SHARE_FOR_SEARCH = 0.9  # the rest of max_time trains the final model
 
-Tabulate = Callable[[Sequence[Outcome]], pd.DataFrame]
+Tabulate = Callable[[Sequence[Evaluation]], pd.DataFrame]
 
 
 class Searching(BaseEstimator):
@@ -55,11 +55,11 @@ class Searching(BaseEstimator):
 
     def _callback(self, tabulate: Tabulate = history_table) -> Callback | None:
         callback = self.callback
-        return None if callback is None else lambda outcomes: callback(tabulate(outcomes))
+        return None if callback is None else lambda evaluations: callback(tabulate(evaluations))
 
     def _record_history(self, search: Search, tabulate: Tabulate = history_table) -> None:
-        self.history_ = tabulate(search.outcomes)
-        self.n_candidates_ = len(search.outcomes)
+        self.history_ = tabulate(search.evaluations)
+        self.n_candidates_ = len(search.evaluations)
 
 
 class Selecting(Searching):
@@ -69,8 +69,8 @@ class Selecting(Searching):
         names = input_names(self)
         self.support_ = support
         self.selected_features_ = [names[position] for position in np.flatnonzero(support)]
-        self.ranking_ = rank_inputs(search.outcomes, search.space, support)
-        self.allele_frequencies_ = allele_frequencies(search.outcomes, names)
+        self.ranking_ = rank_inputs(search.evaluations, search.space, support)
+        self.allele_frequencies_ = allele_frequencies(search.evaluations, names)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Return a mask of the selected inputs, or their positions."""

@@ -26,7 +26,8 @@ from evosift.search.loop import Search
 from evosift.search.model_evaluator import ModelEvaluator
 from evosift.search.model_reliance import RESPONSES
 from evosift.tables.names import match_columns
-from evosift.tables.target import TASKS, infer_target
+from evosift.tables.target import infer_task
+from evosift.tasks import TASKS
 
 _ROUNDING = 1e-14
 
@@ -180,7 +181,7 @@ def _as_table(X: Any) -> tuple[Any, bool]:
 def _task_of(y: Any, sample_weight: Any) -> str:
     column = pd.Series(column_or_1d(np.asarray(y)), name=getattr(y, "name", None) or "y")
     known = column[inputs.read_weights(sample_weight, len(column)) > 0].dropna().infer_objects()
-    return infer_target(known).task if known.nunique() > 1 else "classification"
+    return infer_task(known).kind if known.nunique() > 1 else "classification"
 
 
 def _weighted(weights: Mapping[str, float], scores: list[str]) -> Fitness:
@@ -217,6 +218,6 @@ def _winner(search: Search) -> Candidate:
     if ranked := search.ranked():
         return search.strategy.choose(ranked) or ranked[0].candidate
     # A tiny budget met no candidate under the cap on inputs.
-    best = max(search.outcomes, key=lambda outcome: outcome.fitness)
-    mask = search.space.best_mask(merits(search.outcomes), search.space.cap)
+    best = max(search.evaluations, key=lambda evaluation: evaluation.fitness)
+    mask = search.space.best_mask(merits(search.evaluations), search.space.cap)
     return Candidate(mask, best.candidate.settings)

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import ThreadpoolController
 
-from evosift import metrics
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.splits import Fold, inner_folds, sample_of
@@ -53,9 +52,9 @@ def ignore_slow_convergence() -> None:
 
 def _fit(model: Any, data: Dataset, table: np.ndarray, rows: Any = slice(None)) -> Callable:
     """Fit a model, and return a function that predicts, with a column for every class."""
-    truth, weights, n_classes = data.truth[rows], data.weights[rows], len(data.target.classes)
+    truth, weights, n_classes = data.truth[rows], data.weights[rows], len(data.task.classes)
     if np.ptp(truth) == 0:
-        constant = metrics.best_constant(truth, n_classes, weights)
+        constant = data.task.constant(truth, weights)
         return lambda new: np.repeat(constant[None], len(new), axis=0)
     model.fit(
         table[rows], truth, sample_weight=weights / weights.mean() if np.ptp(weights) else None
@@ -67,7 +66,7 @@ def _fit(model: Any, data: Dataset, table: np.ndarray, rows: Any = slice(None)) 
 
 def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Callable:
     """Fit ridge or logistic regression, with its penalty chosen on held-out groups."""
-    classify = bool(data.target.classes)
+    classify = bool(data.task.classes)
     models = [LogisticRegression(warm_start=True) if classify else Ridge() for _ in range(6)]
 
     def fit(model: Any, penalty: float, rows: Any = slice(None)) -> Callable:
@@ -80,7 +79,7 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
         checkpoint()
         losses.append(
             sum(
-                metrics.loss(
+                data.task.loss(
                     data.truth[test], fit(model, penalty, train)(table[test]), data.weights[test]
                 )
                 for model, (train, test) in zip(models, folds, strict=False)
@@ -93,7 +92,7 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
 
 def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
     """Fit default histogram boosting. Of very many columns, it gets the most correlated."""
-    n_classes = len(data.target.classes)
+    n_classes = len(data.task.classes)
     columns: Any = slice(None)
     if table.shape[1] > _MAX_BOOSTED_COLUMNS:
         outcome = np.eye(n_classes)[data.truth] if n_classes else data.truth[:, None]
@@ -104,7 +103,7 @@ def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
     edges = np.quantile(table[:, columns], np.linspace(0, 1, bins + 1)[1:-1], axis=0).T
 
     def binned(rows: np.ndarray) -> np.ndarray:
-        return np.column_stack([*map(np.searchsorted, edges, rows[:, columns].T)])
+        return np.column_stack([*map(np.searchsorted, edges, rows[:, columns].T, strict=True)])
 
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
     predict = _fit(kind(random_state=seed, early_stopping=False), data, binned(table))

@@ -73,7 +73,7 @@ def cluster_inputs(vectors: np.ndarray, ties: Ties = ()) -> list[list[int]]:
         for component in members_of(_components(vectors))
         for cluster in _link(vectors, component)
     ]
-    joined = SearchSpace(len(vectors), ties=[*linked, *ties]).switch_of
+    joined = SearchSpace(len(vectors), ties=[*linked, *ties]).locus_of
     return [cluster.tolist() for cluster in members_of(joined)]
 
 

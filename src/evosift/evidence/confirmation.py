@@ -114,7 +114,7 @@ class Confirmation:
             rises = [fold.residual_permuted(cluster, others) for fold in folds]
         else:
             rises = [fold.permuted([cluster]) for fold in folds]
-        return np.sum([*map(self._by_bundle, folds, rises)], axis=0)[1, 0]
+        return np.sum([*map(self._by_bundle, folds, rises, strict=True)], axis=0)[1, 0]
 
     def _by_bundle(self, fold: Knockouts, rises: np.ndarray) -> np.ndarray:
         """Sum rows' rises by group. Very many groups are bundled, which keeps them independent."""

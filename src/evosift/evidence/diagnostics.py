@@ -24,7 +24,7 @@ def other_metrics(held_out: HeldOut) -> dict[str, float]:
     truth, predicted, weights = held_out.truth, held_out.predicted, held_out.weights
     if not held_out.has_classes:
         return {
-            "rmse": metrics.loss(truth, predicted, weights) ** 0.5,
+            "rmse": held_out.task.loss(truth, predicted, weights) ** 0.5,
             "mae": metrics.mean(np.abs(truth - predicted), weights),
         }
     table = confusion(held_out)
@@ -34,7 +34,7 @@ def other_metrics(held_out: HeldOut) -> dict[str, float]:
         "balanced_accuracy": float(np.nanmean(recalls)),
         **found,
         "accuracy": table.trace() / table.sum(),
-        "log_loss": metrics.loss(truth, predicted, weights),
+        "log_loss": held_out.task.loss(truth, predicted, weights),
     }
 
 
@@ -82,7 +82,7 @@ def by_group(held_out: HeldOut, labels: np.ndarray, classes: tuple[Any, ...]) ->
     """Return how each group fared. ``labels`` names every row's group."""
     names, group = np.unique(labels[held_out.rows].astype(str), return_inverse=True)
     truth, predicted = held_out.truth, held_out.predicted
-    columns = {"loss": metrics.row_losses(truth, predicted)}
+    columns = {"loss": held_out.task.losses(truth, predicted)}
     if not classes:
         columns |= {"observed": truth, "predicted": predicted}
     else:

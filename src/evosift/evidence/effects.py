@@ -72,7 +72,7 @@ def _curve(
 def _effect(
     data: Dataset, at: int, grid: np.ndarray, curves: np.ndarray, moves: np.ndarray, target: str
 ) -> Effect:
-    column, classes, mean = data.schema.inputs[at], data.target.classes, curves.mean(axis=0)
+    column, classes, mean = data.schema.inputs[at], data.task.classes, curves.mean(axis=0)
     # Folds are lined up at their means, so that the spread is of shapes and not of offsets.
     aligned = curves - curves.mean(axis=1, keepdims=True) + mean.mean(axis=0)
     labels = [str(label) for label in classes[int(len(classes) == 2) :]] or [""]

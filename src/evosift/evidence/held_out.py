@@ -9,6 +9,7 @@ import numpy as np
 from evosift import metrics
 from evosift.tables.dataset import Dataset
 from evosift.tables.splits import Fold
+from evosift.tasks import Task
 
 _ROWS_THAT_MUST_MEET = 0.7
 
@@ -17,6 +18,7 @@ _ROWS_THAT_MUST_MEET = 0.7
 class HeldOut:
     """Every array has an entry for each time that a row was held out."""
 
+    task: Task
     rows: np.ndarray
     folds: np.ndarray
     truth: np.ndarray
@@ -34,6 +36,7 @@ class HeldOut:
         expected = np.array([expectation(data, fold.train) for fold in folds])[numbers]
         predicted = np.concatenate(predictions)
         return cls(
+            data.task,
             rows,
             numbers,
             data.truth[rows],
@@ -52,6 +55,7 @@ class HeldOut:
         """Average the predictions of rows that share a label, and so an outcome, in each fold."""
         first, pool = self._pools(labels)
         return type(self)(
+            self.task,
             self.rows[first],
             self.folds[first],
             self.truth[first],
@@ -98,4 +102,4 @@ class HeldOut:
 
 def expectation(data: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return the best constant prediction for some rows."""
-    return metrics.best_constant(data.truth[rows], len(data.target.classes), data.weights[rows])
+    return data.task.constant(data.truth[rows], data.weights[rows])

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from evosift import metrics
 from evosift.measures import Swapper
 from evosift.measures.request import Ties, blocks
 from evosift.nets.model import Model
@@ -59,7 +58,7 @@ class Knockouts:
     def permuted(self, clusters: Ties) -> np.ndarray:
         """Swap each cluster's values whole."""
         ties = [self._columns(cluster) for cluster in clusters]
-        widest = max(len(self._data.target.classes), *map(len, ties))
+        widest = max(len(self._data.task.classes), *map(len, ties))
         swapper = self._swapper
         rises = [
             self._rises(
@@ -71,7 +70,7 @@ class Knockouts:
         ]
         return np.concatenate(rises, axis=1)
 
-    def residual_permuted(self, cluster: list[int], given: "Conditioning") -> np.ndarray:
+    def residual_permuted(self, cluster: list[int], given: Conditioning) -> np.ndarray:
         """Swap only the part of a cluster that other inputs do not predict."""
         columns = self._columns(cluster)
         encoding = Encoding(self._model.encoding.columns[columns])
@@ -94,14 +93,14 @@ class Knockouts:
 
     @cached_property
     def _losses(self) -> np.ndarray:
-        return metrics.row_losses(self._truth, self._swapper.unchanged())
+        return self._data.task.losses(self._truth, self._swapper.unchanged())
 
     def _columns(self, cluster: Sequence[int]) -> list[int]:
         first = self._first_columns
         return [column for at in cluster for column in range(first[at], first[at + 1])]
 
     def _rises(self, predicted: np.ndarray) -> np.ndarray:
-        losses = metrics.row_losses(self._truth, predicted)
+        losses = self._data.task.losses(self._truth, predicted)
         rises = [losses - self._losses, np.sqrt(losses) - np.sqrt(self._losses)]
         return np.array([rise.mean(axis=1) for rise in rises]) * self.weights
 

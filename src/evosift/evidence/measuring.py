@@ -62,7 +62,9 @@ def measure_fold(
 
     names = [*DEFAULT_MEASURES, *["ebm"] * ebm]
     *scores, held_out = workers.map(score, [*names, "permutation"], [train] * len(names) + [test])
-    population = [outcome.candidate.mask for outcome in evolution.search.outcomes[-_POPULATION:]]
+    population = [
+        evaluation.candidate.mask for evaluation in evolution.search.evaluations[-_POPULATION:]
+    ]
     unseen = dict(zip(names, scores, strict=True), allele_frequency=np.mean(population, axis=0))
     return Measured(unseen, unseen | {"permutation": held_out})
 

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.evolution import Evolution
 from evosift.search.journal import Journal
 from evosift.search.plan import Plan
@@ -19,7 +19,7 @@ from evosift.workers import Workers, checkpoint
 Found = TypeVar("Found")
 
 _BYTES_AT_ONCE = 250e6  # jobs on larger tables take turns, since each copies its rows
-_BYTES_FOR_A_CELL, _BYTES_FOR_AN_INPUT = 14, 8000  # the copy and its encoding; the trials
+_BYTES_FOR_A_CELL, _BYTES_FOR_AN_INPUT = 14, 8000  # the copy and its encoding; the fold scores
 _SHARE_OF_SEARCHING = 0.8  # of a search's work: the rest comes after its last candidate
 
 
@@ -92,7 +92,7 @@ class Searches:
             train = data if len(rows) == len(data) else data.take(rows)
             evolution = self._search(assignment, train, deadline)
             found = then(position, train, evolution)
-            self.candidates[assignment.name] = len(evolution.search.outcomes)
+            self.candidates[assignment.name] = len(evolution.search.evaluations)
             self._trained[assignment.name] = evolution.n_trained
             self._report(assignment.name, 1.0)
             return found
@@ -128,8 +128,8 @@ class Searches:
         )
         budget = assignment.plan.n_candidates or evolution.default_candidates
 
-        def report(outcomes: Sequence[Outcome]) -> None:
-            self._report(assignment.name, _SHARE_OF_SEARCHING * min(1, len(outcomes) / budget))
+        def report(evaluations: Sequence[Evaluation]) -> None:
+            self._report(assignment.name, _SHARE_OF_SEARCHING * min(1, len(evaluations) / budget))
 
         evolution.run(deadline, report)
         return evolution

@@ -117,7 +117,7 @@ def _r2(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
     value = metrics.r2(truth, held_out.predicted, weights)
     if not value < 1:
         return Score("r2", value, (value, value), np.zeros(n_groups), widening)
-    errors = np.bincount(group, weights * metrics.row_losses(truth, held_out.predicted))
+    errors = np.bincount(group, weights * held_out.task.losses(truth, held_out.predicted))
     spreads = np.bincount(group, weights * (truth - metrics.mean(truth, weights)) ** 2)
     # Leave each group out in turn, on the scale of log(error / variance), which is near normal.
     shares = np.minimum([errors / errors.sum(), spreads / spreads.sum()], 0.999)

@@ -24,8 +24,8 @@ def shuffle_outcomes(
         blocks, within = np.arange(len(data)), nowhere
     elif units is not None and is_constant_within(truth, units):
         blocks, within = units, subjects
-    elif data.target.classes:  # without recordings, a subject's rows of one class stay together
-        blocks, within = subjects * len(data.target.classes) + truth, subjects
+    elif data.task.classes:  # without recordings, a subject's rows of one class stay together
+        blocks, within = subjects * len(data.task.classes) + truth, subjects
     else:
         blocks, within = np.arange(len(data)), subjects
     _, first, block = np.unique(blocks, return_index=True, return_inverse=True)

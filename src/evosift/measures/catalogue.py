@@ -89,7 +89,7 @@ def explain_in_full(
     rows = unlabelled(model, values)
     request = Request(model, rows, background, seed, _complete(ties, model), workers)
     parts, base = _EXPLAINERS[measure](request, **options)
-    parts, n_classes = parts[:, : None if ties is None else len(ties)], len(model.target.classes)
+    parts, n_classes = parts[:, : None if ties is None else len(ties)], len(model.task.classes)
     labels = np.full(len(values), 1 if label is None else label)
     if n_classes > 2:
         labels = model.predict(values).argmax(axis=1) if label is None else labels
@@ -109,7 +109,7 @@ def unlabelled(model: Predictor, values: np.ndarray) -> Dataset:
     """Return rows whose outcome is unknown, as a data set."""
     count = len(values)
     return Dataset(
-        model.schema, model.target, values, np.zeros(count), np.arange(count), np.ones(count)
+        model.schema, model.task, values, np.zeros(count), np.arange(count), np.ones(count)
     )
 
 

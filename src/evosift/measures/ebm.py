@@ -11,7 +11,7 @@ from evosift.measures.request import Request
 def ebm(request: Request, *, n_bags: int = 4, n_interactions: int = 10) -> np.ndarray:
     """Return term importances. A term of two inputs gives half of its own to each."""
     glassbox = import_extra("interpret.glassbox", "ebm", "The measure 'ebm'")
-    data, n_classes = request.background, len(request.model.target.classes)
+    data, n_classes = request.background, len(request.model.task.classes)
     kind = "Classifier" if n_classes else "Regressor"
     machine = getattr(glassbox, f"ExplainableBoosting{kind}")(
         feature_types=np.where(data.schema.is_category, "nominal", "continuous").tolist(),

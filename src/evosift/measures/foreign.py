@@ -7,12 +7,12 @@ import pandas as pd
 
 from evosift.errors import EvosiftError
 from evosift.tables.schema import Input, Schema
-from evosift.tables.target import Target
+from evosift.tasks import Task, task_of
 
 
-def target_of(estimator: Any) -> Target:
+def task_of_estimator(estimator: Any) -> Task:
     """Describe what a fitted scikit-learn model predicts."""
-    return Target("y", tuple(np.asarray(getattr(estimator, "classes_", []), object).tolist()))
+    return task_of("y", tuple(np.asarray(getattr(estimator, "classes_", []), object).tolist()))
 
 
 class Foreign:
@@ -48,17 +48,17 @@ class Foreign:
                 for at, label in enumerate(self._labels)
             )
         )
-        self.target = target_of(estimator)
+        self.task = task_of_estimator(estimator)
         self.support = np.ones(both.shape[1], bool)
 
     @property
     def has_loss(self) -> bool:
         """Whether it predicts values or probabilities, and not just decisions."""
-        return not self.target.classes or hasattr(self._estimator, "predict_proba")
+        return not self.task.classes or hasattr(self._estimator, "predict_proba")
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """Return values (rows,), or (rows, classes) of probabilities or else decision scores."""
-        table, classes = self._table(values), self.target.classes
+        table, classes = self._table(values), self.task.classes
         if not classes:
             predicted = self._estimator.predict(table)
         elif self.has_loss:

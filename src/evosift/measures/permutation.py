@@ -28,7 +28,7 @@ def permutation(request: Request, *, n_repeats: int = 5, scoring: str = "loss") 
         return (loss(swapper.each_shuffled(ties[block], orders)) - before).mean(axis=1)
 
     scores = np.zeros(len(request.ties))
-    cells = orders.size * max(len(rows.target.classes), request.tie_sizes.max())
+    cells = orders.size * max(len(rows.task.classes), request.tie_sizes.max())
     scores[request.used_ties] = np.concatenate([[], *request.map(rises, blocks(len(ties), cells))])
     return scores
 
@@ -36,7 +36,7 @@ def permutation(request: Request, *, n_repeats: int = 5, scoring: str = "loss") 
 def _loss(request: Request, scoring: str) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function from predictions (..., rows[, classes]) to losses (...)."""
     check_choice("scoring", scoring, SCORINGS)
-    truth, weights, target = request.rows.truth, request.rows.weights, request.model.target
+    truth, weights, task = request.rows.truth, request.rows.weights, request.model.task
     if scoring == "loss":
         if isinstance(request.model, Foreign) and not request.model.has_loss:
             raise EvosiftError(
@@ -44,10 +44,10 @@ def _loss(request: Request, scoring: str) -> Callable[[np.ndarray], np.ndarray]:
             )
         shares = weights / weights.sum()
         # In C order, every entry is summed in the same way, and no change gives exactly 0.
-        return lambda p: np.multiply(metrics.row_losses(truth, p), shares, order="C").sum(axis=-1)
-    if (scoring == "r2") == bool(target.classes):
-        raise EvosiftError(f"scoring={scoring!r} does not suit {target.task}. Try 'loss'.")
-    signature = "(r,c)->()" if target.classes else "(r)->()"
+        return lambda p: np.multiply(task.losses(truth, p), shares, order="C").sum(axis=-1)
+    if (scoring == "r2") == bool(task.classes):
+        raise EvosiftError(f"scoring={scoring!r} does not suit {task.kind}. Try 'loss'.")
+    signature = "(r,c)->()" if task.classes else "(r)->()"
     return np.vectorize(
         lambda p: -getattr(metrics, scoring)(truth, p, weights), signature=signature
     )

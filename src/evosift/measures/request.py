@@ -9,7 +9,7 @@ import numpy as np
 
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
-from evosift.tables.target import Target
+from evosift.tasks import Task
 from evosift.workers import Workers
 
 Ties = Sequence[Sequence[int]]
@@ -23,7 +23,7 @@ class Predictor(Protocol):
         """Its inputs."""
 
     @property
-    def target(self) -> Target:
+    def task(self) -> Task:
         """What it predicts."""
 
     @property
@@ -79,7 +79,7 @@ class Request:
 
     def outputs(self, predicted: np.ndarray) -> np.ndarray:
         """Return what is explained, as (..., outputs). Of two classes, that is the second."""
-        n_classes = len(self.model.target.classes)
+        n_classes = len(self.model.task.classes)
         return predicted[..., int(n_classes == 2) :] if n_classes else predicted[..., None]
 
     def mean_over_rows(self, scores: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def _summarise_slopes(request: Request, step: float | None) -> np.ndarray:
         return np.array([request.mean_over_rows(np.abs(slopes)), spread.mean(axis=1)])
 
     summary = np.zeros((2, len(model.support)))
-    cells = 2 * len(rows) * max(1, len(model.target.classes))
+    cells = 2 * len(rows) * max(1, len(model.task.classes))
     summary[:, used] = np.hstack(request.map(summarise, blocks(len(used), cells)))
     return summary
 

@@ -31,7 +31,7 @@ class Stack:
                 self.inner[network.columns, first:end] = network.hidden_weights
                 self.hidden_bias[first:end] = network.hidden_bias
                 outer[:, first:end] = share * network.output_weights.T
-        self.n_classes = len(model.target.classes)
+        self.n_classes = len(model.task.classes)
         # A regression's offset may dwarf its variation, so it stays out of float32.
         self.offset = 0.0 if self.n_classes else float(bias[0])
         self.layout = self.inner, outer, np.float32(bias - self.offset), edges, self.n_classes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evosift.nets.network import Network, as_table, to_predictions
+from evosift.nets.network import Network, as_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,3 @@ class Ensemble:
         table = as_table(table)
         votes = sum(network.logits(table).astype(np.float64) for network in self.networks)
         return np.asarray(votes) * (self.slope / len(self.networks)) + self.offset
-
-    def predict(self, table: np.ndarray) -> np.ndarray:
-        """Return values (rows,) or class probabilities (rows, classes)."""
-        return to_predictions(self.logits(table), self.output)

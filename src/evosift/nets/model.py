@@ -9,7 +9,7 @@ import pandas as pd
 from evosift.nets.ensemble import Ensemble
 from evosift.tables.encoding import Encoding
 from evosift.tables.schema import Schema
-from evosift.tables.target import Target
+from evosift.tasks import Task
 
 _BLOCK_CELLS = 2**22
 
@@ -22,12 +22,12 @@ class Model:
     """
 
     schema: Schema
-    target: Target
+    task: Task
     encoding: Encoding
     ensemble: Ensemble
 
     @classmethod
-    def of(cls, schema: Schema, target: Target, encoding: Encoding, ensemble: Ensemble) -> Self:
+    def of(cls, schema: Schema, task: Task, encoding: Encoding, ensemble: Ensemble) -> Self:
         """Build a model that encodes only the columns that its networks read."""
         used = np.unique(np.concatenate([network.columns for network in ensemble.networks]))
         networks = tuple(
@@ -35,7 +35,7 @@ class Model:
             for network in ensemble.networks
         )
         ensemble = replace(ensemble, networks=networks)
-        return cls(schema, target, Encoding(encoding.columns[used]), ensemble)
+        return cls(schema, task, Encoding(encoding.columns[used]), ensemble)
 
     @property
     def support(self) -> np.ndarray:
@@ -64,7 +64,9 @@ class Model:
         blocks = np.array_split(
             values, 1 + len(values) * len(self.encoding.columns) // _BLOCK_CELLS
         )
-        return np.concatenate([self.ensemble.predict(self.encoding.transform(b)) for b in blocks])
+        return self.task.link(
+            np.concatenate([self.ensemble.logits(self.encoding.transform(b)) for b in blocks])
+        )
 
     def predict_frame(self, frame: pd.DataFrame) -> np.ndarray:
         """Like ``predict``, for a frame that has at least the used inputs."""

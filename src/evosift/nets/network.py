@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from evosift.nets import kernels
 from evosift.nets.compiler import LANES
@@ -116,13 +115,3 @@ def check_indices(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> N
     for indices, size in zip((rows, columns), table.shape, strict=True):
         if len(indices) and not 0 <= indices.min() <= indices.max() < size:
             raise IndexError(f"A row or column lies outside the table of shape {table.shape}.")
-
-
-def to_predictions(logits: np.ndarray, output: str) -> np.ndarray:
-    """Turn logits (..., outputs) into values (...) or class probabilities (..., classes)."""
-    logits = np.asarray(logits, np.float64)
-    if output == "linear":
-        return logits[..., 0]
-    if output == "logistic":
-        return special.expit(logits * np.array([-1.0, 1.0]))
-    return special.softmax(logits, axis=-1)

@@ -47,8 +47,3 @@ class NetSettings:
             noun = "a whole number" if kind is Integral else "a number"
             span = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
             raise EvosiftError(f"{name} must be {noun} {span}, not {value!r}.")
-
-
-def output_layer(n_classes: int) -> tuple[str, int]:
-    """Return the usual kind and number of outputs. Regression has no classes."""
-    return {0: ("linear", 1), 2: ("logistic", 1)}.get(n_classes, ("softmax", n_classes))

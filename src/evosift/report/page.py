@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def embed(figure: "Figure") -> str:
+def embed(figure: Figure) -> str:
     """Return a figure as the ``src`` of an image."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=150, bbox_inches="tight")

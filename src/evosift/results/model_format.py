@@ -9,10 +9,10 @@ import numpy as np
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.nets.settings import ACTIVATIONS, output_layer
+from evosift.nets.settings import ACTIVATIONS
 from evosift.tables.encoding import COLUMN, KINDS, Encoding
 from evosift.tables.schema import Input, Schema
-from evosift.tables.target import Target
+from evosift.tasks import task_of
 
 MODEL_FILES = ("model.json", "weights.npz")
 _ARRAYS = ("columns", "hidden_weights", "hidden_bias", "output_weights", "output_bias")
@@ -30,7 +30,7 @@ def write_model(model: Model, folder: Path, usage: dict[str, Any] | None = None)
         inputs[column["owner"]]["encoding"].append({"kind": KINDS[column["kind"]], **numbers})
     ensemble = model.ensemble
     description = {
-        "target": {"name": model.target.name, "classes": model.target.classes},
+        "target": {"name": model.task.name, "classes": model.task.classes},
         "inputs": inputs,
         "networks": [{"activation": n.activation, "output": n.output} for n in ensemble.networks],
         "calibration": {"slope": ensemble.slope, "offset": np.ravel(ensemble.offset).tolist()},
@@ -62,7 +62,7 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any] | None]:
         )
     calibration = saved["calibration"]
     ensemble = Ensemble(networks, calibration["slope"], np.array(calibration["offset"]))
-    target = Target(saved["target"]["name"], tuple(saved["target"]["classes"]))
+    target = task_of(saved["target"]["name"], tuple(saved["target"]["classes"]))
     model = Model(schema, target, Encoding(np.array(columns, COLUMN)), ensemble)
     _check(model)
     return model, saved["usage"]
@@ -71,7 +71,7 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any] | None]:
 def _check(model: Model) -> None:
     """Raise ValueError unless the parts fit together. The kernels take their shapes on trust."""
     ensemble, columns = model.ensemble, model.encoding.columns
-    output, n_outputs = output_layer(len(model.target.classes))
+    output, n_outputs = model.task.output, model.task.n_outputs
     numbers = np.concatenate([[ensemble.slope], ensemble.offset, *(columns[n] for n in _NUMBERS)])
     divisors = np.append(columns["spread"], columns["scale"])
     if not (np.isfinite(numbers).all() and divisors.all()):

@@ -53,7 +53,7 @@ class Predictor:
 
     def __post_init__(self) -> None:
         shares, ranges = self.usage.class_shares, self.usage.ranges.values()
-        is_whole = len(shares) == len(self.model.target.classes) and {*map(len, ranges)} <= {3}
+        is_whole = len(shares) == len(self.model.task.classes) and {*map(len, ranges)} <= {3}
         if not (is_whole and np.isfinite(np.concatenate([shares, *ranges])).all()):
             raise ValueError("the model's class shares or ranges do not fit it")
 
@@ -80,7 +80,7 @@ class Predictor:
             kept = dict.fromkeys([per, *fixed.index[fixed]])
             identifiers = frame[list(kept)].iloc[np.unique(pools, return_index=True)[1]]
         answers = prediction_columns(
-            predicted, self.model.target.classes, np.array(self.usage.class_shares)
+            predicted, self.model.task.classes, np.array(self.usage.class_shares)
         )
         return identifiers.assign(**answers)
 

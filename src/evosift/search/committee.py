@@ -1,4 +1,4 @@
-"""From a search's outcomes to the networks of the final model, and their calibration.
+"""From a search's evaluations to the networks of the final model, and their calibration.
 
 Picking the best of many candidates on few groups mostly picks luck. So the simpler choice stands
 until held-out groups show that another is better: near-linear networks before flexible ones, and
@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evosift import metrics
 from evosift.errors import EvosiftError
 from evosift.nets.ensemble import Ensemble
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.tables.splits import sample_of
 from evosift.workers import Workers
@@ -32,7 +31,7 @@ _TOLERANCE = {"linear": 0.012, "logistic": 0.02, "softmax": 0.02}
 class Committee:
     """Candidates that vote, leader first and with repeats, and their vote on the held-out rows."""
 
-    members: list[Outcome]
+    members: list[Evaluation]
     logits: np.ndarray
     slope: float
 
@@ -59,7 +58,7 @@ class Election:
         self._truth = evaluator.truth[rows]
         self._shares = evaluator.weights[rows] / evaluator.weights[rows].sum()
         self._groups = np.unique(evaluator.groups[rows], return_inverse=True)[1]
-        self._n_groups = self._groups.max() + 1
+        self._n_groups = int(self._groups.max()) + 1
         if evaluator.output == "logistic":  # what can be learnt is set by the rarer class
             self._n_groups = 2 * max(
                 1, min(len(set(self._groups[self._truth == k])) for k in (0, 1))
@@ -72,25 +71,27 @@ class Election:
 
     def _row_losses(self, logits: np.ndarray, slope: float | np.ndarray = 1.0) -> np.ndarray:
         """Return each row's part in the loss, as a share of the loss of chance."""
-        losses = metrics.row_losses(self._truth, self.predictions(logits, slope))
+        losses = self._evaluator.task.losses(self._truth, self.predictions(logits, slope))
         return losses * (self._shares / self._evaluator.chance_loss)
 
-    def _logits(self, outcome: Outcome) -> np.ndarray:
-        trials = (outcome.trials[fold] for fold in range(self._evaluator.n_folds))
-        return np.concatenate([np.asarray(t.logits) for t in trials])[self._sample].astype(float)
+    def _logits(self, evaluation: Evaluation) -> np.ndarray:
+        fold_scores = (evaluation.fold_scores[fold] for fold in range(self._evaluator.n_folds))
+        return np.concatenate([np.asarray(t.logits) for t in fold_scores])[self._sample].astype(
+            float
+        )
 
-    def seat(self, members: Sequence[Outcome]) -> Committee:
+    def seat(self, members: Sequence[Evaluation]) -> Committee:
         """Calibrate a vote by the slope of least held-out loss, kept near 1 if groups are few."""
         logits = np.mean([self._logits(member) for member in members], axis=0)
         losses = self._row_losses(logits, _SLOPES[:, None, None]).sum(axis=1)
         doubt = _SLOPE_PRIOR * np.log(_SLOPES) ** 2 / self._n_groups
         return Committee(list(members), logits, float(_SLOPES[np.argmin(losses + doubt)]))
 
-    def elect(self, ranked: Sequence[Outcome], cap: int) -> Committee:
+    def elect(self, ranked: Sequence[Evaluation], cap: int) -> Committee:
         """Seat the first, then one by one whoever most improves the vote (Caruana et al. 2004)."""
-        shortlist = [outcome for outcome in ranked if outcome.size <= cap][:_SHORTLIST]
-        logits = np.array([self._logits(outcome) for outcome in shortlist])
-        masks = np.array([outcome.candidate.mask for outcome in shortlist])
+        shortlist = [evaluation for evaluation in ranked if evaluation.size <= cap][:_SHORTLIST]
+        logits = np.array([self._logits(evaluation) for evaluation in shortlist])
+        masks = np.array([evaluation.candidate.mask for evaluation in shortlist])
         seated = [0]
         while len(seated) < SEATS:
             sizes = (masks | masks[seated].any(axis=0)).sum(axis=1)
@@ -110,7 +111,7 @@ class Election:
         by_group = np.bincount(self._groups, excess - excess.sum() * self._shares)
         return excess.sum(), np.sqrt((by_group**2).sum())
 
-    def steadied(self, elected: Committee, near_linear: Sequence[Outcome]) -> Committee:
+    def steadied(self, elected: Committee, near_linear: Sequence[Evaluation]) -> Committee:
         """Give near-linear networks half the seats, unless the elected clearly beat them."""
         if not near_linear:
             return elected
@@ -120,7 +121,7 @@ class Election:
         half = SEATS // 2
         return self.seat([*elected.members[:half], *(list(near_linear) * half)[:half]])
 
-    def smallest(self, ranked: Sequence[Outcome], cap: int, full: Committee | None) -> Committee:
+    def smallest(self, ranked: Sequence[Evaluation], cap: int, full: Committee | None) -> Committee:
         """Return the vote on the fewest inputs that is as good as the best.
 
         It must also be shown to be as good as ``full``, which otherwise wins.
@@ -139,13 +140,13 @@ class Election:
                     return False
             return self._excess(committee, best)[0] <= 0.4 * tolerance
 
-        sizes = np.unique([outcome.size for outcome in ranked[:_SHORTLIST]])
+        sizes = np.unique([evaluation.size for evaluation in ranked[:_SHORTLIST]])
         for size in np.unique(np.quantile(sizes, np.linspace(0, 1, _SIZES_TO_TRY), method="lower")):
             if is_good_enough(committee := self.elect(ranked, size)):
                 return committee
         return best if full is None or is_good_enough(best) else full
 
-    def hedged(self, full: Committee, ranked: Sequence[Outcome]) -> Committee:
+    def hedged(self, full: Committee, ranked: Sequence[Evaluation]) -> Committee:
         """Give selections half the seats if they seem better than ``full``, though not surely."""
         best = self.elect(ranked, full.size)
         if self._excess(best, full)[0] >= 0:

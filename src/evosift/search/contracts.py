@@ -41,7 +41,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FoldScore:
     """One candidate on one fold. A failed fit has NaN metrics."""
 
     metrics: dict[str, float]
@@ -52,7 +52,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Evaluation:
     """What became of a candidate."""
 
     candidate: Candidate
@@ -60,7 +60,7 @@ class Outcome:
     """Higher is better. A candidate that failed, or was stopped early, has minus infinity."""
     metrics: dict[str, float]
     """Means over the folds that it ran on."""
-    trials: dict[int, Trial] = field(repr=False)
+    fold_scores: dict[int, FoldScore] = field(repr=False)
     generation: int = 0
 
     @property
@@ -79,20 +79,20 @@ class Evaluator(Protocol):
 
     n_folds: int
 
-    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[Trial]:
-        """Return a trial for each candidate, whatever its companions."""
+    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[FoldScore]:
+        """Return a fold score for each candidate, whatever its companions."""
 
     def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
         """Divide candidates into the tasks that workers take, by position."""
 
 
 class Strategy:
-    """Proposes candidates and learns from their outcomes. It knows nothing of models or rows."""
+    """Proposes candidates and learns from their evaluations. It knows nothing of models or rows."""
 
     races: ClassVar[bool] = False
     """Whether hopeless candidates may be stopped before the last fold."""
     needs_reliance: ClassVar[bool] = False
-    """Whether outcomes should carry reliance, also from a fit on ``ALL_ROWS``."""
+    """Whether evaluations should carry reliance, also from a fit on ``ALL_ROWS``."""
     net_genes: ClassVar[Mapping[str, Gene] | None] = None
     """Its own space of settings for our networks, in place of the default one."""
     net_start: ClassVar[Mapping[str, Any]] = {}
@@ -102,17 +102,17 @@ class Strategy:
     default_candidates: int | None = None
     """Its own budget."""
 
-    def __init__(self, space: "SearchSpace", rng: np.random.Generator) -> None:
+    def __init__(self, space: SearchSpace, rng: np.random.Generator) -> None:
         self.space, self.rng = space, rng
 
     def ask(self) -> list[Candidate]:
         """Return the next generation, or nothing if the search is over."""
         raise NotImplementedError
 
-    def tell(self, outcomes: Sequence[Outcome]) -> None:
-        """Take that generation's outcomes, in the same order."""
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        """Take that generation's evaluations, in the same order."""
         raise NotImplementedError
 
-    def choose(self, ranked: Sequence[Outcome]) -> Candidate | None:
-        """Name the one winner, given the eligible outcomes best first. None lets the best vote."""
+    def choose(self, ranked: Sequence[Evaluation]) -> Candidate | None:
+        """Name the one winner of the eligible evaluations, best first. None lets the best vote."""
         return ranked[0].candidate

@@ -11,7 +11,7 @@ from evosift.errors import EvosiftError, check_choice
 from evosift.nets.model import Model
 from evosift.nets.settings import NetSettings
 from evosift.search.committee import Committee, Election
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.effort import Effort, is_near_linear
 from evosift.search.fitness import SIZE_COST, net_fitness
 from evosift.search.genes import as_genes
@@ -43,14 +43,14 @@ class Evolution:
     ) -> None:
         split_rng, strategy_rng = np.random.default_rng(seed).spawn(2)
         self._schema, self._target, self._plan, self._workers = (
-            data.schema, data.target, plan, workers
+            data.schema, data.task, plan, workers
         )  # fmt: skip
         encoding = Encoding.fit(data.values, data.schema.is_category)
         effort = Effort.of(data, encoding)
         space = plan.search_space(data.schema.names, **self._settings_to_search(effort))
         strategy = plan.strategy_class(space, strategy_rng)
-        wanted = plan.fitness or strategy.fitness.get(data.target.task)
-        fitness, scorers = net_fitness(wanted, data.target)
+        wanted = plan.fitness or strategy.fitness.get(data.task.kind)
+        fitness, scorers = net_fitness(wanted, data.task)
         folds = folds or inner_folds(data, split_rng)
         self.evaluator = NetEvaluator(data, encoding, folds, seed, scorers=scorers)
         self.search = Search(space, strategy, self.evaluator, fitness, workers, journal)
@@ -81,47 +81,50 @@ class Evolution:
         candidates = self._plan.n_candidates or (None if deadline else self.default_candidates)
         self.search.run(Budget(candidates, deadline, self._plan.patience), callback)
 
-    def _ranked(self) -> list[Outcome]:
-        """Return the eligible outcomes. A tiny budget may have met none under the cap on inputs."""
+    def _ranked(self) -> list[Evaluation]:
+        """Return the eligible evaluations. A tiny budget may have met none under the cap."""
         search = self.search
         if ranked := search.ranked():
             return ranked
         return [self._shrunk_to_cap(self._best_of_any_size())]
 
-    def _best_of_any_size(self) -> Outcome:
-        best = max(self.search.outcomes, key=lambda outcome: outcome.fitness)
+    def _best_of_any_size(self) -> Evaluation:
+        best = max(self.search.evaluations, key=lambda evaluation: evaluation.fitness)
         if not best.is_complete:
             raise EvosiftError(
-                f"None of the {len(self.search.outcomes):,} candidates could be scored: their "
+                f"None of the {len(self.search.evaluations):,} candidates could be scored: their "
                 "networks diverged, or a fold lacks a class that the fitness needs. Try lower "
                 "learning rates, or the default fitness."
             )
         return best
 
-    def _shrunk_to_cap(self, outcome: Outcome) -> Outcome:
+    def _shrunk_to_cap(self, evaluation: Evaluation) -> Evaluation:
         space = self.search.space
         masks = np.array(
-            [space.best_mask(np.asarray(t.reliance), space.cap) for t in outcome.trials.values()]
+            [
+                space.best_mask(np.asarray(t.reliance), space.cap)
+                for t in evaluation.fold_scores.values()
+            ]
         )
         folds = masks[: self.evaluator.n_folds]
-        return self.search.outcome_of(replace(outcome.candidate, mask=masks[-1], fold_masks=folds))
+        return self.search.evaluate(replace(evaluation.candidate, mask=masks[-1], fold_masks=folds))
 
     @cached_property
     def full_committee(self) -> Committee:
         """The best vote that selects nothing. Some members may read just one family of inputs."""
         space = self.search.space
-        complete = [outcome for outcome in self.search.outcomes if outcome.is_complete]
-        complete.sort(key=lambda outcome: -outcome.fitness)
-        full = [outcome for outcome in complete if outcome.size == space.n_inputs]
+        complete = [evaluation for evaluation in self.search.evaluations if evaluation.is_complete]
+        complete.sort(key=lambda evaluation: -evaluation.fitness)
+        full = [evaluation for evaluation in complete if evaluation.size == space.n_inputs]
         if not full:
             settings = self._best_of_any_size().candidate.settings
-            full = [self.search.outcome_of(space.decode(space.full_mask, settings))]
+            full = [self.search.evaluate(space.decode(space.full_mask, settings))]
             if not full[0].is_complete:
                 return self.committee
         families = {space.mask_around(family).tobytes() for family in space.families}
-        founders = [outcome for outcome in complete if outcome.generation == 0]
+        founders = [evaluation for evaluation in complete if evaluation.generation == 0]
         unselected = {*full, *(o for o in founders if o.candidate.mask.tobytes() in families)}
-        others = [outcome for outcome in complete if outcome in unselected]
+        others = [evaluation for evaluation in complete if evaluation in unselected]
         elected = self.election.elect([full[0], *others], space.n_inputs)
         near_linear = [o for o in founders if o in full and is_near_linear(o.candidate.settings)]
         return self.election.steadied(elected, near_linear)
@@ -132,13 +135,13 @@ class Evolution:
         space, ranked = self.search.space, self._ranked()
         winner = self.search.strategy.choose(ranked)
         if winner is not None or self._plan.fitness:  # a vote would be judged by loss alone
-            outcome = self.search.outcome_of(winner or ranked[0].candidate)
-            return self.election.seat([outcome if outcome.is_complete else ranked[0]])
-        smaller = [outcome for outcome in ranked if outcome.size < space.n_inputs]
+            evaluation = self.search.evaluate(winner or ranked[0].candidate)
+            return self.election.seat([evaluation if evaluation.is_complete else ranked[0]])
+        smaller = [evaluation for evaluation in ranked if evaluation.size < space.n_inputs]
         if not smaller:
             return self.full_committee
         full = self.full_committee if space.cap == space.n_inputs else None
-        checked: set[Outcome] = set()
+        checked: set[Evaluation] = set()
         while True:
             committee = self.election.smallest(smaller, space.cap, full)
             if committee is full:
@@ -148,27 +151,29 @@ class Evolution:
             checked |= unchecked
             if unchecked <= {*smaller}:
                 return committee
-            smaller.sort(key=lambda outcome: -outcome.fitness)
+            smaller.sort(key=lambda evaluation: -evaluation.fitness)
 
     @property
     def selection(self) -> np.ndarray:
         """The model's inputs or, if it keeps them all for safety, the best smaller set found."""
         n_inputs = self.search.space.n_inputs
-        smaller = [outcome for outcome in self._ranked() if outcome.size < n_inputs]
+        smaller = [evaluation for evaluation in self._ranked() if evaluation.size < n_inputs]
         if self.committee.size < n_inputs or not smaller:
             return self.committee.mask
         return self.election.smallest(smaller, n_inputs, None).mask
 
-    def _checked(self, outcome: Outcome) -> Outcome:
-        """Score a candidate's final mask itself, and return that outcome if it is clearly worse.
+    def _checked(self, evaluation: Evaluation) -> Evaluation:
+        """Score a candidate's final mask itself, and return that evaluation if it is clearly worse.
 
         The final mask has seen every row, so it should do at least as well as the folds' own.
         Where it does not, it has lost an input that they kept.
         """
-        if outcome.candidate.fold_masks is None:
-            return outcome
-        final = self.search.outcome_of(replace(outcome.candidate, fold_masks=None))
-        return final if -np.inf < final.fitness < outcome.fitness - _FITNESS_NOISE else outcome
+        if evaluation.candidate.fold_masks is None:
+            return evaluation
+        final = self.search.evaluate(replace(evaluation.candidate, fold_masks=None))
+        return (
+            final if -np.inf < final.fitness < evaluation.fitness - _FITNESS_NOISE else evaluation
+        )
 
     def model(self, committee: Committee) -> Model:
         """Train a committee on all rows."""

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from evosift import metrics
 from evosift.errors import EvosiftError, did_you_mean, listing
-from evosift.search.net_evaluator import Metric
-from evosift.tables.target import Target
+from evosift.metrics import Metric
+from evosift.tasks import TASKS, Task
 
 SIZE_TERMS = ("size", "log_size")
 SIZE_COST = 0.002
@@ -40,28 +37,6 @@ class Fitness:
         return value if math.isfinite(value) else -math.inf
 
 
-def _auc(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    """A fold of one class has no AUC. It counts the mean probability given to that class."""
-    if truth.min() == truth.max():
-        return metrics.mean(predicted[:, truth[0]], weights)
-    return metrics.auc(truth, predicted, weights)
-
-
-def _false_positives(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    return metrics.mean(predicted.argmax(axis=1) > truth, weights)
-
-
-def _false_negatives(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    return metrics.mean(predicted.argmax(axis=1) < truth, weights)
-
-
-_FOR_VALUES: dict[str, Metric] = {"r2": metrics.r2, "loss": metrics.loss}
-_FOR_CLASSES: dict[str, Metric] = {"accuracy": metrics.accuracy, "auc": _auc, "loss": metrics.loss}
-_FOR_TWO_CLASSES: dict[str, Metric] = {
-    **_FOR_CLASSES,
-    "false_positives": _false_positives,
-    "false_negatives": _false_negatives,
-}
 _ALWAYS_KNOWN = ("skill", *SIZE_TERMS)
 _COSTS = ("loss", "false_positives", "false_negatives", *SIZE_TERMS)
 
@@ -84,7 +59,7 @@ def parse_fitness(text: str) -> dict[str, float]:
     return weights
 
 
-def net_fitness(wanted: Any, target: Target) -> tuple[Fitness, dict[str, Metric]]:
+def net_fitness(wanted: Any, task: Task) -> tuple[Fitness, dict[str, Metric]]:
     """Read a user's or strategy's fitness, and return it with the scorers that it needs.
 
     ``wanted`` is weights by name, text for ``parse_fitness``, a scikit-learn scorer, or None.
@@ -92,14 +67,14 @@ def net_fitness(wanted: Any, target: Target) -> tuple[Fitness, dict[str, Metric]
     if wanted is None:
         return Fitness(DEFAULT_WEIGHTS), {}
     if callable(wanted):
-        return Fitness({"score": 1.0}), {"score": _scikit_learn_metric(wanted, target)}
+        return Fitness({"score": 1.0}), {"score": _scikit_learn_metric(wanted, task)}
     weights = parse_fitness(wanted) if isinstance(wanted, str) else wanted
     if not isinstance(weights, Mapping):
         raise EvosiftError(
             "The fitness must be a metric's name, a dict of weights by name, or a scikit-learn "
             f"scorer, not {wanted!r}."
         )
-    scorers = {name: _metric(name, target) for name in weights if name not in _ALWAYS_KNOWN}
+    scorers = {name: _metric(name, task) for name in weights if name not in _ALWAYS_KNOWN}
     for name, weight in weights.items():
         _check_weight(name, weight)
     fitness = Fitness({name: float(weight) for name, weight in weights.items() if weight})
@@ -120,16 +95,15 @@ def _check_weight(name: str, weight: Any) -> None:
         )
 
 
-def _metric(name: str, target: Target) -> Metric:
-    own = {0: _FOR_VALUES, 2: _FOR_TWO_CLASSES}.get(len(target.classes), _FOR_CLASSES)
+def _metric(name: str, task: Task) -> Metric:
+    own = task.fitness_terms
     if name in own:
         return own[name]
     choices = [*own, *_ALWAYS_KNOWN]
-    if name in _FOR_VALUES | _FOR_TWO_CLASSES:
-        kind = f"has {len(target.classes)} classes" if target.classes else "is a number"
+    if any(name in kind("", (0, 1)).fitness_terms for kind in TASKS.values()):
         raise EvosiftError(
-            f"The fitness cannot use {name!r}, because the target {target.name!r} {kind}. "
-            f"Choose from: {listing(choices)}."
+            f"The fitness cannot use {name!r}, because the target {task.name!r} "
+            f"{'has' if task.classes else 'is'} {task.description}. Choose from: {listing(choices)}."
         )
     from sklearn.metrics import get_scorer_names
 
@@ -138,10 +112,10 @@ def _metric(name: str, target: Target) -> Metric:
             f"Unknown fitness term {name!r}.{did_you_mean(name, choices + get_scorer_names())} "
             f"Choose from: {listing(choices)}, or the name of a scikit-learn scorer."
         )
-    return _scikit_learn_metric(name, target)
+    return _scikit_learn_metric(name, task)
 
 
-def _scikit_learn_metric(scoring: Any, target: Target) -> Metric:
+def _scikit_learn_metric(scoring: Any, task: Task) -> Metric:
     from evosift.search.scorers import ScorerMetric  # scikit-learn is slow to import
 
-    return ScorerMetric(scoring, target)
+    return ScorerMetric(scoring, task)

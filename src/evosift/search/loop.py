@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from evosift.search.contracts import ALL_ROWS, Candidate, Evaluator, Outcome, Strategy, Trial
+from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation, Evaluator, FoldScore, Strategy
 from evosift.search.fitness import Fitness
-from evosift.search.journal import Journal, trial_key
+from evosift.search.journal import Journal, fold_score_key
 from evosift.search.space import SearchSpace
 from evosift.workers import Workers
 
@@ -26,12 +26,12 @@ class Budget:
     """Generations without a better candidate."""
 
 
-Callback = Callable[[Sequence[Outcome]], bool | None]
-"""Called after each generation with every outcome so far. Returning true stops the search."""
+Callback = Callable[[Sequence[Evaluation]], bool | None]
+"""Called after each generation with every evaluation so far. Returning true stops the search."""
 
 
 class Search:
-    """One search. Its outcomes depend on the seed and the number of candidates alone.
+    """One search. Its evaluations depend on the seed and the number of candidates alone.
 
     Racing compares a candidate with earlier generations, never with its siblings. So a search that
     ran out of time is exactly the search whose budget is the number of candidates that it reached.
@@ -52,7 +52,7 @@ class Search:
             evaluator,
             fitness,
         )
-        self.outcomes: list[Outcome] = []
+        self.evaluations: list[Evaluation] = []
         self._workers, self._journal = workers, journal or Journal()
         self._used: set[str] = set()
         self._seconds_each = 0.0
@@ -61,86 +61,88 @@ class Search:
 
     @property
     def n_trained(self) -> int:
-        """The number of models that the outcomes rest on."""
+        """The number of models that the evaluations rest on."""
         return len(self._used)
 
-    def ranked(self) -> list[Outcome]:
-        """Return the complete outcomes that obey the cap on inputs, best first."""
-        eligible = (o for o in self.outcomes if o.is_complete and o.size <= self.space.cap)
-        return sorted(eligible, key=lambda outcome: -outcome.fitness)
+    def ranked(self) -> list[Evaluation]:
+        """Return the complete evaluations that obey the cap on inputs, best first."""
+        eligible = (o for o in self.evaluations if o.is_complete and o.size <= self.space.cap)
+        return sorted(eligible, key=lambda evaluation: -evaluation.fitness)
 
-    def outcome_of(self, candidate: Candidate) -> Outcome:
+    def evaluate(self, candidate: Candidate) -> Evaluation:
         """Score one more candidate on every fold, outside the history."""
-        return self._evaluate([candidate], self.outcomes[-1].generation, race=False)[0]
+        return self._evaluate([candidate], self.evaluations[-1].generation, race=False)[0]
 
     def run(self, budget: Budget, callback: Callback | None = None) -> None:
         """Search until the budget is spent or the strategy has no more to ask."""
         limit = math.inf if budget.candidates is None else budget.candidates
         generation = last_gain = 0
         best = -math.inf
-        while len(self.outcomes) < limit and (candidates := self.strategy.ask()):
+        while len(self.evaluations) < limit and (candidates := self.strategy.ask()):
             asked = len(candidates)
-            candidates = candidates[: int(min(asked, limit - len(self.outcomes)))]
+            candidates = candidates[: int(min(asked, limit - len(self.evaluations)))]
             started = time.monotonic()
-            outcomes = self._run_generation(candidates, generation, budget.deadline)
+            evaluations = self._run_generation(candidates, generation, budget.deadline)
             self.seconds += time.monotonic() - started
-            self.outcomes += outcomes
-            if len(outcomes) == asked:
-                self.strategy.tell(outcomes)
-            if (leader := max((o.fitness for o in outcomes), default=best)) > best:
+            self.evaluations += evaluations
+            if len(evaluations) == asked:
+                self.strategy.tell(evaluations)
+            if (leader := max((o.fitness for o in evaluations), default=best)) > best:
                 best, last_gain = leader, generation
             stalled = budget.patience is not None and generation - last_gain >= budget.patience
-            if (callback and callback(self.outcomes)) or stalled or len(outcomes) < asked:
+            if (callback and callback(self.evaluations)) or stalled or len(evaluations) < asked:
                 break
             generation += 1
 
     def _run_generation(
         self, candidates: list[Candidate], generation: int, deadline: float | None
-    ) -> list[Outcome]:
+    ) -> list[Evaluation]:
         if deadline is None:
             return self._evaluate(candidates, generation)
-        outcomes: list[Outcome] = []
-        while len(outcomes) < len(candidates):
+        evaluations: list[Evaluation] = []
+        while len(evaluations) < len(candidates):
             started = time.monotonic()
-            if (self.outcomes or outcomes) and started + self._seconds_each > deadline:
+            if (self.evaluations or evaluations) and started + self._seconds_each > deadline:
                 break
             # Start only what would end in time even at a third of the latest pace.
             count = (deadline - started) / (3 * self._seconds_each) if self._seconds_each else 1
-            piece = candidates[len(outcomes) :][: max(1, int(count))]
-            trained = len(self._journal.trials)
-            outcomes += self._evaluate(piece, generation)
-            if len(self._journal.trials) > trained:
+            piece = candidates[len(evaluations) :][: max(1, int(count))]
+            trained = len(self._journal.fold_scores)
+            evaluations += self._evaluate(piece, generation)
+            if len(self._journal.fold_scores) > trained:
                 self._seconds_each = (time.monotonic() - started) / len(piece)
-        return outcomes
+        return evaluations
 
     def _evaluate(
         self, candidates: list[Candidate], generation: int, race: bool = True
-    ) -> list[Outcome]:
+    ) -> list[Evaluation]:
         folds = list(range(self.evaluator.n_folds))
         heat = folds[: (len(folds) + 1) // 3]
         rest = folds[len(heat) :] + [ALL_ROWS] * self.strategy.needs_reliance
-        trials: list[dict[int, Trial]] = [{} for _ in candidates]
+        fold_scores: list[dict[int, FoldScore]] = [{} for _ in candidates]
         runners = list(range(len(candidates)))
         leaders = self.ranked()[:_PACEMAKERS] if race and self.strategy.races and heat else []
         if len(leaders) == _PACEMAKERS:
-            self._try(candidates, runners, heat, trials)
-            pace = min(self._judge(o.candidate, o.trials, heat)[0] for o in leaders)
-            runners = [i for i in runners if self._judge(candidates[i], trials[i], heat)[0] >= pace]
-            self._try(candidates, runners, rest, trials)
+            self._try(candidates, runners, heat, fold_scores)
+            pace = min(self._judge(o.candidate, o.fold_scores, heat)[0] for o in leaders)
+            runners = [
+                i for i in runners if self._judge(candidates[i], fold_scores[i], heat)[0] >= pace
+            ]
+            self._try(candidates, runners, rest, fold_scores)
         else:
-            self._try(candidates, runners, heat + rest, trials)
-        outcomes = []
-        for index, (candidate, tried) in enumerate(zip(candidates, trials, strict=True)):
+            self._try(candidates, runners, heat + rest, fold_scores)
+        evaluations = []
+        for index, (candidate, tried) in enumerate(zip(candidates, fold_scores, strict=True)):
             fitness, metrics = self._judge(candidate, tried, folds if index in runners else heat)
             fitness = fitness if index in runners else -math.inf
-            outcomes.append(Outcome(candidate, fitness, metrics, tried, generation))
-        return outcomes
+            evaluations.append(Evaluation(candidate, fitness, metrics, tried, generation))
+        return evaluations
 
     def _judge(
-        self, candidate: Candidate, trials: dict[int, Trial], folds: list[int]
+        self, candidate: Candidate, fold_scores: dict[int, FoldScore], folds: list[int]
     ) -> tuple[float, dict[str, float]]:
-        names = trials[folds[0]].metrics
-        metrics = {n: sum(trials[f].metrics[n] for f in folds) / len(folds) for n in names}
+        names = fold_scores[folds[0]].metrics
+        metrics = {n: sum(fold_scores[f].metrics[n] for f in folds) / len(folds) for n in names}
         return self.fitness(metrics, candidate.size, self.space.n_inputs), metrics
 
     def _try(
@@ -148,11 +150,11 @@ class Search:
         candidates: list[Candidate],
         runners: list[int],
         folds: list[int],
-        trials: list[dict[int, Trial]],
+        fold_scores: list[dict[int, FoldScore]],
     ) -> None:
-        """Fill in the runners' trials on some folds, training only what the journal lacks."""
-        keys = {(i, fold): trial_key(candidates[i], fold) for fold in folds for i in runners}
-        known = self._journal.trials
+        """Fill in the runners' fold scores on some folds, training only what the journal lacks."""
+        keys = {(i, fold): fold_score_key(candidates[i], fold) for fold in folds for i in runners}
+        known = self._journal.fold_scores
         tasks = []
         for fold in folds:
             new = {keys[i, fold]: candidates[i] for i in runners if keys[i, fold] not in known}
@@ -163,11 +165,11 @@ class Search:
         for task, done in zip(tasks, results, strict=True):
             self._journal.record(dict(zip(task[0], done, strict=True)))
         for (index, fold), key in keys.items():
-            trials[index][fold] = known[key]
+            fold_scores[index][fold] = known[key]
         self._used.update(keys.values())
 
 
 def _evaluate_task(
     evaluator: Evaluator, task: tuple[list[str], list[Candidate], int]
-) -> list[Trial]:
+) -> list[FoldScore]:
     return evaluator.evaluate(*task[1:])

@@ -16,12 +16,12 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from evosift.errors import EvosiftError
-from evosift.search.contracts import ALL_ROWS, Candidate, Trial
+from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
 from evosift.search.model_reliance import reliance_by_permutation, stated_reliance
 from evosift.tables.splits import Fold
 
 TIMES = ("fit_time", "score_time")
-"""Seconds, which a trial's metrics hold beside its scores."""
+"""Seconds, which a fold score's metrics hold beside its scores."""
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -67,17 +67,17 @@ class ModelEvaluator:
         """Make each candidate a task of its own."""
         return [[index] for index in range(len(candidates))]
 
-    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[Trial]:
-        """Return a trial for each candidate."""
+    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[FoldScore]:
+        """Return a fold score for each candidate."""
         # Sums differ with the number of BLAS threads, which would otherwise follow n_jobs.
         with config_context(**self._config), _thread_pools().limit(limits=1):
-            return [self._trial_or_failure(candidate, fold) for candidate in candidates]
+            return [self._fold_score_or_failure(candidate, fold) for candidate in candidates]
 
     def first_error(self, candidate: Candidate) -> Exception | None:
         """Try a failed candidate again, and return what it raises."""
         try:
             for fold in range(self.n_folds):
-                self._trial(candidate, fold)
+                self._fold_score(candidate, fold)
         except Exception as error:
             return error
         return None
@@ -97,17 +97,19 @@ class ModelEvaluator:
         model.fit(self._inputs(candidate, fold, rows), _take(self.y, rows), **extras)
         return model
 
-    def _trial_or_failure(self, candidate: Candidate, fold: int) -> Trial:
+    def _fold_score_or_failure(self, candidate: Candidate, fold: int) -> FoldScore:
         try:
-            return self._trial(candidate, fold)
+            return self._fold_score(candidate, fold)
         except Exception:
             names = () if fold == ALL_ROWS else (*self.scorers, *TIMES)
-            return Trial(dict.fromkeys(names, np.nan), np.zeros(len(candidate.mask), np.float32))
+            return FoldScore(
+                dict.fromkeys(names, np.nan), np.zeros(len(candidate.mask), np.float32)
+            )
 
-    def _trial(self, candidate: Candidate, fold: int) -> Trial:
+    def _fold_score(self, candidate: Candidate, fold: int) -> FoldScore:
         if fold == ALL_ROWS:
             model = self.fit(candidate) if candidate.size > 1 else None
-            return Trial({}, self._reliance(model, candidate, fold))
+            return FoldScore({}, self._reliance(model, candidate, fold))
         started = time.perf_counter()
         model = self.fit(candidate, fold)
         fitted = time.perf_counter()
@@ -118,7 +120,7 @@ class ModelEvaluator:
             for name, scorer in self.scorers.items()
         }
         times = dict(zip(TIMES, (fitted - started, time.perf_counter() - fitted), strict=True))
-        return Trial(scores | times, self._reliance(model, candidate, fold))
+        return FoldScore(scores | times, self._reliance(model, candidate, fold))
 
     def _reliance(self, model: Any, candidate: Candidate, fold: int) -> np.ndarray | None:
         mask = candidate.mask_for(fold)

@@ -42,7 +42,7 @@ def _owners(steps: Pipeline, X: Any) -> np.ndarray | None:
     names = X.columns if isinstance(X, pd.DataFrame) else [f"x{i}" for i in range(X.shape[1])]
     try:
         owners = pd.Index(names).get_indexer(steps.get_feature_names_out())
-    except (AttributeError, ValueError):  # a step that does not name its output
+    except AttributeError, ValueError:  # a step that does not name its output
         return None
     return owners if (owners >= 0).all() else None
 

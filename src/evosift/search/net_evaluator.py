@@ -1,22 +1,19 @@
 """The evaluator that trains our own networks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from evosift import metrics
 from evosift.errors import check_choice
-from evosift.nets.network import Network, to_predictions
-from evosift.nets.settings import NetSettings, output_layer
+from evosift.metrics import Metric
+from evosift.nets.network import Network
+from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train_population
-from evosift.search.contracts import ALL_ROWS, Candidate, Trial
+from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import VIEWS, Encoding
 from evosift.tables.splits import Fold
-
-Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
-"""(truth, predictions, weights) → a number, as in ``evosift.metrics``."""
 
 EXTRA_SETTINGS = ("encoding", "weight_seed")
 """What a candidate may set beside the fields of ``NetSettings``."""
@@ -40,22 +37,26 @@ class NetEvaluator:
         standardise_target: bool = True,
         with_reliance: bool = True,
     ) -> None:
-        n_classes = len(data.target.classes)
-        self.output, self.n_outputs = ("softmax", n_classes) if softmax else output_layer(n_classes)
+        self.task = task = data.task
+        self.output, self.n_outputs = task.output, task.n_outputs
+        if softmax:
+            self.output, self.n_outputs = "softmax", len(task.classes)
         self.encoding, self.folds, self.n_folds = encoding, list(folds), len(folds)
         self.truth, self.weights, self.groups = data.truth, data.weights, data.groups
         self.table = encoding.transform(data.values)
-        self.chance_loss = metrics.chance_loss(data.truth, data.weights) or 1.0
+        self.chance_loss = task.chance_loss(data.truth, data.weights) or 1.0
         self.centre, self.scale = 0.0, 1.0
-        if not n_classes and standardise_target:
-            self.centre, self.scale = metrics.mean(data.truth, data.weights), self.chance_loss**0.5
+        if standardise_target:
+            self.centre, self.scale = task.standardisation(data.truth, data.weights)
         self._seed, self._scorers, self._n_inputs = seed, scorers or {}, data.values.shape[1]
         self._with_reliance = with_reliance
         self._owners = np.ascontiguousarray(encoding.owners)
         self._views = {name: encoding.view(name) for name in VIEWS}
         self._variances = self.table[:: 1 + len(self.table) // 4096].var(axis=0)
         # Hill's and Zheng's networks start from zero, as in their papers.
-        self.chance_logits = self._chance_logits()
+        self.chance_logits = (
+            task.constant_logits(data.truth, data.weights) - self.centre
+        ) / self.scale
         offset = self.chance_logits if standardise_target and not softmax else 0.0
         targets = (data.truth - self.centre) / self.scale
         self._sets = [
@@ -71,14 +72,6 @@ class NetEvaluator:
             )
             for rows in [*(fold.train for fold in folds), None]
         ]
-
-    def _chance_logits(self) -> np.ndarray:
-        """Return the logits of a model that knows only the mean, or the classes' shares."""
-        if self.output == "linear":
-            return np.array([(metrics.mean(self.truth, self.weights) - self.centre) / self.scale])
-        shares = metrics.class_shares(self.truth, max(2, self.n_outputs), self.weights)
-        logits = np.log(np.maximum(shares, 1e-6))
-        return np.diff(logits) if self.output == "logistic" else logits
 
     def batches(self, candidates: Sequence[Candidate], fold: int) -> list[list[int]]:
         """Keep together the candidates that differ only in epochs, which may share a training."""
@@ -108,28 +101,27 @@ class NetEvaluator:
             NetSettings(**settings), columns, seed if weight_seed is None else weight_seed, seed
         )
 
-    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[Trial]:
-        """Return a trial for each candidate."""
+    def evaluate(self, candidates: Sequence[Candidate], fold: int) -> list[FoldScore]:
+        """Return a fold score for each candidate."""
         with np.errstate(all="ignore"):  # a diverged network only earns NaN
-            return [self._trial(network, fold) for network in self.train(candidates, fold)]
+            return [self._fold_score(network, fold) for network in self.train(candidates, fold)]
 
-    def _trial(self, network: Network, fold: int) -> Trial:
+    def _fold_score(self, network: Network, fold: int) -> FoldScore:
         reliance = self._reliance(network, self._sets[fold].rows) if self._with_reliance else None
         if fold == ALL_ROWS:
-            return Trial({}, reliance)
+            return FoldScore({}, reliance)
         rows = self.folds[fold].test
         logits = network.logits(self.table, rows)
         if not np.isfinite(logits).all():
-            return Trial(dict.fromkeys(["skill", *self._scorers], np.nan), reliance, logits)
+            return FoldScore(dict.fromkeys(["skill", *self._scorers], np.nan), reliance, logits)
         scored = self.truth[rows], self.predictions(logits), self.weights[rows]
         values = {name: float(scorer(*scored)) for name, scorer in self._scorers.items()}
-        skill = 1 - metrics.loss(*scored) / self.chance_loss
-        return Trial({"skill": skill, **values}, reliance, logits)
+        skill = 1 - self.task.loss(*scored) / self.chance_loss
+        return FoldScore({"skill": skill, **values}, reliance, logits)
 
     def predictions(self, logits: np.ndarray) -> np.ndarray:
         """Turn networks' logits into class probabilities, or values in the target's unit."""
-        predictions = to_predictions(logits, self.output)
-        return predictions * self.scale + self.centre if self.output == "linear" else predictions
+        return self.task.link(np.asarray(logits, np.float64) * self.scale + self.centre)
 
     def _reliance(self, network: Network, rows: np.ndarray) -> np.ndarray:
         """Measure how far the output moves with a typical change in each input."""

@@ -50,7 +50,7 @@ class Plan:
         """The strategy that is named."""
         return STRATEGIES[self.strategy]
 
-    def among(self, names: list[str]) -> "Plan":
+    def among(self, names: list[str]) -> Plan:
         """Return the plan for a table that has only some of the inputs. They go by name."""
         kept = set(names)
         return replace(

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from evosift.errors import EvosiftError
-from evosift.tables.target import Target
+from evosift.tasks import Task
 
 
 class _Values(RegressorMixin, BaseEstimator):
@@ -36,9 +36,9 @@ class ScorerMetric:
     A scorer object sees the user's labels, which its ``pos_label`` may name.
     """
 
-    def __init__(self, scoring: Any, target: Target) -> None:
-        self._scorer, count = get_scorer(scoring), len(target.classes)
-        self._labels = np.arange(count) if isinstance(scoring, str) else np.array(target.classes)
+    def __init__(self, scoring: Any, task: Task) -> None:
+        self._scorer, count = get_scorer(scoring), len(task.classes)
+        self._labels = np.arange(count) if isinstance(scoring, str) else np.array(task.classes)
         self._model = _Classes(self._labels) if count else _Values()
         truth = np.arange(2 * count) % count if count else np.array([0.5, 1.25, 2.75])
         predicted = (np.eye(count)[truth] + 1) / (count + 1) if count else truth + 0.1
@@ -46,7 +46,7 @@ class ScorerMetric:
             self._score(truth, predicted, np.ones(len(truth)))
         except (ValueError, TypeError, AttributeError) as error:
             raise EvosiftError(
-                f"The scorer {scoring!r} cannot score this {target.task} of {target.name!r}. "
+                f"The scorer {scoring!r} cannot score this {task.kind} of {task.name!r}. "
                 f"Choose another, and wrap a plain metric in make_scorer. It said: {error}"
             ) from error
 

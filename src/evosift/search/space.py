@@ -17,7 +17,7 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class SearchSpace:
-    """Inputs go on and off by *switches*: one for each set of tied inputs, and each other input."""
+    """Inputs go on and off by *bits*: one for each set of tied inputs, and each other input."""
 
     n_inputs: int
     genes: Mapping[str, Gene] = field(default_factory=dict)
@@ -44,8 +44,8 @@ class SearchSpace:
             )
 
     @cached_property
-    def switch_of(self) -> np.ndarray:
-        """Each input's switch. Ties that overlap become one."""
+    def locus_of(self) -> np.ndarray:
+        """Each input's locus. Ties that overlap become one."""
         pairs = np.array([(tie[0], other) for tie in self.ties for other in tie], int).reshape(
             -1, 2
         )
@@ -53,7 +53,7 @@ class SearchSpace:
         return sparse.csgraph.connected_components(links, directed=False)[1]
 
     @property
-    def n_switches(self) -> int:
+    def n_loci(self) -> int:
         """The length of a mask's genome."""
         return len(self._sizes)
 
@@ -64,11 +64,11 @@ class SearchSpace:
 
     @cached_property
     def _sizes(self) -> np.ndarray:
-        return np.bincount(self.switch_of)
+        return np.bincount(self.locus_of)
 
     @cached_property
     def _forced(self) -> np.ndarray:
-        return np.isin(np.arange(self.n_switches), self.switch_of[list(self.always_keep)])
+        return np.isin(np.arange(self.n_loci), self.locus_of[list(self.always_keep)])
 
     @property
     def full_mask(self) -> np.ndarray:
@@ -77,13 +77,13 @@ class SearchSpace:
 
     def best_mask(self, merits: np.ndarray, size: int) -> np.ndarray:
         """Return the legal mask of highest merit, of at most ``size`` inputs if that can be."""
-        merit = np.bincount(self.switch_of, merits) / self._sizes
+        merit = np.bincount(self.locus_of, merits) / self._sizes
         merit[self._sizes > self.cap] = -np.inf
         order = np.argsort(-np.where(self._forced, np.inf, merit), kind="stable")
         fitting = np.searchsorted(np.cumsum(self._sizes[order]), min(size, self.cap), side="right")
         on = self._forced.copy()
         on[order[: max(1, fitting)]] = True
-        return on[self.switch_of]
+        return on[self.locus_of]
 
     def mask_around(self, wanted: np.ndarray) -> np.ndarray:
         """Return the legal mask that holds the wanted inputs and their ties, as the cap allows."""
@@ -95,11 +95,11 @@ class SearchSpace:
         return int(self._widened(wanted).sum())
 
     def _widened(self, wanted: np.ndarray) -> np.ndarray:
-        return ((np.bincount(self.switch_of, wanted) > 0) | self._forced)[self.switch_of]
+        return ((np.bincount(self.locus_of, wanted) > 0) | self._forced)[self.locus_of]
 
-    def mask_of(self, switches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return the legal mask nearest to some switches. Chance decides what to add or drop."""
-        wanted = (switches | self._forced)[self.switch_of]
+    def mask_of(self, bits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the legal mask nearest to some bits. Chance decides what to add or drop."""
+        wanted = (bits | self._forced)[self.locus_of]
         if 0 < wanted.sum() <= self.cap:
             return wanted
         return self.best_mask(wanted + rng.random(self.n_inputs), int(wanted.sum()))

@@ -15,7 +15,7 @@ from evosift.evidence.scores import Score, difference
 from evosift.evidence.shuffling import p_value, shuffle_outcomes
 from evosift.nets.model import Model
 from evosift.results.result import ResultData
-from evosift.search.contracts import Outcome
+from evosift.search.contracts import Evaluation
 from evosift.search.evolution import Evolution
 from evosift.search.plan import Plan
 from evosift.studies import recording
@@ -39,7 +39,7 @@ class Fit:
 
     model: Model
     best_params: dict[str, Any]
-    outcomes: list[Outcome]
+    evaluations: list[Evaluation]
     """Only the search for the saved model keeps these."""
     predictions: dict[str, np.ndarray]
     """For an outer fold's held-out rows, by the name of the model that made them."""
@@ -84,7 +84,7 @@ class DefaultStudy:
             summary["permutation_test"] = self._permutation_test(headline, summary["score"])
             self.listener.progress(1.0, "Weighing the inputs")
             found, tables = self._inputs.conclude(
-                summary, final.model, [fit.model for fit in fits], workers, len(final.outcomes)
+                summary, final.model, [fit.model for fit in fits], workers, len(final.evaluations)
             )
         summary["search"] = recording.search(self.plan, self._searches, final.best_params)
         summary["search"]["networks_trained"] += self._inputs.networks_trained
@@ -150,7 +150,9 @@ class DefaultStudy:
             predictions |= self._baselines[fold]
             self._inputs.examine(fold, train, evolution, self._searches.workers)
         best_params = dict(evolution.committee.members[0].candidate.settings)
-        return Fit(model, best_params, evolution.search.outcomes if is_final else [], predictions)
+        return Fit(
+            model, best_params, evolution.search.evaluations if is_final else [], predictions
+        )
 
     def _nested_score(self, name: str, scoring: Scoring, plan: Plan) -> Score:
         """Run the whole pipeline again on other inputs or outcomes."""

@@ -69,7 +69,9 @@ class InputEvidence:
         self._selections[fold] = evolution.selection
         if fold >= self._first_repeat:
             return
-        share = _share(len(evolution.search.outcomes)) * min(1, _USUAL_FOLDS / self._first_repeat)
+        share = _share(len(evolution.search.evaluations)) * min(
+            1, _USUAL_FOLDS / self._first_repeat
+        )
         test, seed, ebm = (
             self._data.take(self._folds[fold].test),
             self._seed + fold,
@@ -189,8 +191,8 @@ class InputEvidence:
         if scalp.columns.empty:
             return rows.tables()
         # Two classes share one direction, or their maps would look the same.
-        is_binary, signed = len(data.target.classes) == 2, {}
-        for label, name in enumerate(data.target.classes):
+        is_binary, signed = len(data.task.classes) == 2, {}
+        for label, name in enumerate(data.task.classes):
             members = np.flatnonzero(data.truth == label)
             signed[f"Class: {name}"] = rows.mean_shap(members, 1 if is_binary else label)
         if scalp.subject_rows is not None:

@@ -8,7 +8,6 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic
 
 import numpy as np
 from numba.core import event
@@ -26,7 +25,7 @@ _DECISION = "candidates.json"
 
 
 @dataclass(frozen=True)
-class Paced(Generic[Found]):
+class Paced[Found]:
     """The first searches' findings, and the terms for any that follow."""
 
     found: list[Found]
@@ -82,11 +81,13 @@ def _try_out(
 ) -> tuple[int, list[Found]]:
     """Run the pilot, and return the candidates that every search can afford, and its findings."""
     assert pilot.journal is not None
-    trials, started = pilot.journal.trials, time.monotonic()
-    replayed, searched, compiling = len(trials), list[float](), list[float]()
+    fold_scores, started = pilot.journal.fold_scores, time.monotonic()
+    replayed, searched, compiling = len(fold_scores), list[float](), list[float]()
 
     def timed(position: int, rows: Dataset, evolution: Evolution) -> Found:
-        searched.append(evolution.search.seconds * len(trials) / max(1, len(trials) - replayed))
+        searched.append(
+            evolution.search.seconds * len(fold_scores) / max(1, len(fold_scores) - replayed)
+        )
         return then(position, rows, evolution)
 
     share = _SHARE_FOR_SEARCHING * (end - started) / searches.expected

@@ -17,7 +17,7 @@ from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
 from evosift.tables.schema import Schema
 from evosift.tables.splits import copies
-from evosift.tables.target import infer_target
+from evosift.tables.target import infer_task, read_truth
 from evosift.tables.units import unit_numbers
 from evosift.tables.within import normalise_within, varying_inputs
 
@@ -64,9 +64,9 @@ def prepare(frame: pd.DataFrame, settings: StudySettings, test: pd.DataFrame | N
         notes.append(f"Dropped {counted(int((~known).sum()), 'row')} without a target.")
         frame = frame[known]
     roles, within = _roles(frame, settings)
-    target = infer_target(frame[roles.target], settings.task, settings.positive)
+    target = infer_task(frame[roles.target], settings.task, settings.positive)
     net_fitness(settings.fitness, target)  # refuses a wrong one before anything is trained
-    truth = target.read(frame[roles.target])
+    truth = read_truth(target, frame[roles.target])
     if np.isnan(truth).any():
         words = frame[roles.target][np.isnan(truth)].unique()
         raise EvosiftError(f"The target {roles.target!r} holds {listing(words)}: not numbers.")
@@ -200,7 +200,7 @@ def _normalised(
 
 
 def _groups_of_each_class(data: Dataset) -> dict[object, int]:
-    classes = enumerate(data.target.classes)
+    classes = enumerate(data.task.classes)
     return {label: len(np.unique(data.groups[data.truth == k])) for k, label in classes}
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from evosift import metrics
 from evosift.errors import counted, listing
 from evosift.evidence import diagnostics
 from evosift.evidence.held_out import expectation
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 
 def design_notes(prepared: Prepared, outer: OuterFolds) -> list[str]:
     """Say what is predicted, from what, and how it is held out."""
-    data, roles, classes = prepared.data, prepared.roles, prepared.data.target.classes
+    data, roles, classes = prepared.data, prepared.roles, prepared.data.task.classes
     if len(classes) == 2:
         task = f"two classes, {classes[1]!r} (positive) against {classes[0]!r}"
     else:
@@ -80,11 +79,11 @@ def search(plan: Plan, searches: Searches, best_params: dict[str, Any]) -> dict[
 
 
 def result(
-    study: "DefaultStudy",
+    study: DefaultStudy,
     found: dict[str, Any],
     evidence: dict[str, pd.DataFrame],
-    final: "Fit",
-    fits: list["Fit"],
+    final: Fit,
+    fits: list[Fit],
     seconds: float,
 ) -> ResultData:
     """Put a study's findings together."""
@@ -108,13 +107,13 @@ def result(
         "seconds": round(seconds, 1),
     }
     masks = pd.DataFrame({f"fold_{n}": fit.model.support for n, fit in enumerate(fits, 1)})
-    alleles = allele_frequencies(final.outcomes, names).T.add_prefix("generation_")
+    alleles = allele_frequencies(final.evaluations, names).T.add_prefix("generation_")
     tables = {
         **_prediction_tables(study, [fit.predictions["evosift"] for fit in fits]),
         **evidence,
         "columns": _columns(prepared, final.model),
         "fold_masks": masks.set_axis(names).rename_axis("input").reset_index(),
-        "history": history_table(final.outcomes),
+        "history": history_table(final.evaluations),
         "allele_frequencies": alleles.rename_axis(index="input", columns=None).reset_index(),
     }
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
@@ -123,14 +122,14 @@ def result(
 
 def _data(prepared: Prepared, predictor: Predictor) -> dict[str, Any]:
     data, roles, shares = prepared.data, prepared.roles, np.array(predictor.usage.class_shares)
-    classes = data.target.classes
+    classes = data.task.classes
     return {
         "target": roles.target,
-        "task": data.target.task,
+        "task": data.task.kind,
         "classes": classes,
         "class_counts": np.bincount(data.truth) if classes else [],
         "positive": classes[1] if len(classes) == 2 else None,
-        "threshold": metrics.thresholds(shares)[1] if len(classes) == 2 else None,
+        "threshold": shares[1] if len(classes) == 2 else None,
         "rows": len(data),
         "inputs": len(roles.inputs),
         "groups": data.n_groups,
@@ -159,7 +158,7 @@ def _predictor(prepared: Prepared, model: Model, rows: np.ndarray) -> Predictor:
     names = data.schema.take(np.flatnonzero(ranged)).names
     usage = Usage(
         identifiers=[*roles.identifiers, *filter(None, [roles.order])],
-        class_shares=expectation(data, rows).tolist() if data.target.classes else [],
+        class_shares=expectation(data, rows).tolist() if data.task.classes else [],
         ranges=training_ranges(names, (data.values[rows, at] for at in np.flatnonzero(ranged))),
         recipe=prepared.recipe,
         within=within,
@@ -168,9 +167,9 @@ def _predictor(prepared: Prepared, model: Model, rows: np.ndarray) -> Predictor:
 
 
 def _prediction_tables(
-    study: "DefaultStudy", predictions: list[np.ndarray]
+    study: DefaultStudy, predictions: list[np.ndarray]
 ) -> dict[str, pd.DataFrame]:
-    prepared, classes = study.prepared, study.data.target.classes
+    prepared, classes = study.prepared, study.data.task.classes
     held_out = study.scoring.rows(predictions)
     repeat, fold = np.divmod(held_out.folds, len(predictions) // study.outer.repeats)
     ours = {

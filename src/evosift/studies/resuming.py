@@ -26,7 +26,7 @@ Fingerprint = dict[str, str]
 def fingerprint(prepared: Prepared, settings: StudySettings) -> Fingerprint:
     """Identify a study by its rows as they were read, and by its settings."""
     data = prepared.data
-    digest = hashlib.sha256(repr((data.schema, data.target, prepared.recipe)).encode())
+    digest = hashlib.sha256(repr((data.schema, data.task, prepared.recipe)).encode())
     labels = pd.util.hash_pandas_object(prepared.labels).to_numpy()
     for array in (data.values, data.truth, data.groups, data.weights, labels, prepared.row_numbers):
         digest.update(np.ascontiguousarray(array).data)
@@ -58,7 +58,7 @@ def open_journals(work: Path, study: Fingerprint) -> None:
         write_json(path, study)
     try:
         earlier = dict(json.loads(path.read_text(encoding="utf-8")))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise EvosiftError(
             f"The run in {work.parent} cannot be resumed, because {path} is damaged. Delete the "
             "folder, or choose another --out."

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from evosift.tables.schema import Schema
-from evosift.tables.target import Target
+from evosift.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Dataset:
     """Every array has one entry for each row."""
 
     schema: Schema
-    target: Target
+    task: Task
     values: np.ndarray
     """float64 (rows, inputs), as ``Schema.read`` gives them."""
     truth: np.ndarray

@@ -72,7 +72,7 @@ class _TextFile:
     """The first rows of data."""
 
     @classmethod
-    def inspect(cls, path: Path, encoding: str, options: ReadOptions) -> "_TextFile":
+    def inspect(cls, path: Path, encoding: str, options: ReadOptions) -> _TextFile:
         """Work out from its first rows how the file is written."""
         lines, size = [], 0
         with open_bytes(path) as stream:

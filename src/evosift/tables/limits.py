@@ -34,7 +34,7 @@ def check_size(n_rows: int, n_columns: int) -> None:
         _check_memory(n_rows * n_columns * _BYTES_FOR_A_CELL, f"{n_rows:,} × {n_columns:,} cells")
 
 
-def check_memory_for_study(schema: "Schema", n_rows: int) -> None:
+def check_memory_for_study(schema: Schema, n_rows: int) -> None:
     """Refuse rows that are in memory, but leave no room for one search on them."""
     n_inputs = len(schema.inputs)
     encoded = sum(min(max(len(each.levels), 1), MAX_LEVELS) for each in schema.inputs)

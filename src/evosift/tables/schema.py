@@ -36,7 +36,7 @@ class Input:
         # Marks such as "?" were gaps in training, so they are gaps here too, not new levels.
         gaps = MISSING if trim_levels([*self.levels, "NA"])[-1] else MISSING | {"NA"}
         unknown = [np.nan if str(level).strip() in gaps else UNSEEN_LEVEL for level in seen]
-        values = map(position.get, map(level_key, seen), unknown)
+        values = map(position.get, map(level_key, seen), unknown, strict=True)
         return np.array([*values, np.nan], float)[codes]
 
 

@@ -47,25 +47,14 @@ def copies(values: np.ndarray) -> np.ndarray:
 def group_folds(data: Dataset, n_folds: int, rng: np.random.Generator) -> list[Fold]:
     """Deal out the groups at random, spreading each class, or the target's range, evenly."""
     _, group = np.unique(data.groups, return_inverse=True)
-    n_groups = group.max() + 1
+    n_groups = int(group.max()) + 1
     if n_groups < 2:
         raise EvosiftError("Holding rows out needs at least 2 independent groups, but there is 1.")
     n_folds = min(n_folds, n_groups)
-    dealing_order = np.lexsort((rng.random(n_groups), _strata(data, group, n_folds)))
+    dealing_order = np.lexsort((rng.random(n_groups), data.task.strata(data.truth, group, n_folds)))
     fold_of_group = np.empty(n_groups, int)
     fold_of_group[dealing_order] = np.arange(n_groups) % n_folds
     return given_folds(fold_of_group[group])
-
-
-def _strata(data: Dataset, group: np.ndarray, n_folds: int) -> np.ndarray:
-    if not data.target.classes:
-        means = np.bincount(group, data.truth) / np.bincount(group)
-        return np.argsort(np.argsort(means, kind="stable")) // n_folds
-    # A group counts for the rarest class that it holds.
-    holds = np.zeros((group.max() + 1, len(data.target.classes)), bool)
-    holds[group, data.truth] = True
-    rarest_first = np.argsort(holds.sum(axis=0), kind="stable")
-    return holds[:, rarest_first].argmax(axis=1)
 
 
 def given_folds(fold_of_row: np.ndarray) -> list[Fold]:
@@ -82,7 +71,7 @@ def forward_folds(data: Dataset, n_folds: int, gap: int | None = None) -> list[F
     """
     assert data.order is not None
     _, time = np.unique(data.order, return_inverse=True)
-    n_times = time.max() + 1
+    n_times = int(time.max()) + 1
     gap = round(0.02 * n_times) if gap is None else gap
     first = max(gap + 1, n_times // 3)
     if first >= n_times:

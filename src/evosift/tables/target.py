@@ -1,7 +1,6 @@
 """The outcome: what kind of task it is, its classes, and which of two is the positive one."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ import pandas as pd
 from evosift.errors import EvosiftError, check_choice, did_you_mean, listing
 from evosift.tables.cells import as_numbers, level_key
 from evosift.tables.schema import Input
+from evosift.tasks import TASKS, Classification, Regression, Task
 
-TASKS = ("classification", "regression")
 MAX_CLASSES = 100
 _ALWAYS_CLASSES, _SOMETIMES_CLASSES = 5, 30
 _CLASS_NAME = re.compile(r"class|label|type|categor|kind|diagnos|condition|group|species|digit")
@@ -22,33 +21,20 @@ _NEGATIVE = re.compile(
 _POSITIVE = re.compile(r"(true|yes|y|pos|positive|present|cases?|patients?|high)$")
 
 
-@dataclass(frozen=True)
-class Target:
-    """The column to predict. Of two classes, the second is the positive one."""
-
-    name: str
-    classes: tuple[Any, ...] = ()
-    """Empty for regression."""
-
-    @property
-    def task(self) -> str:
-        """Either "classification" or "regression"."""
-        return "classification" if self.classes else "regression"
-
-    def read(self, column: pd.Series) -> np.ndarray:
-        """Return float values, or integer class numbers."""
-        if not self.classes:
-            return as_numbers(column)
-        codes = Input(self.name, "category", tuple(map(str, self.classes))).read(column)
-        if not (codes >= 0).all():
-            raise EvosiftError(
-                f"{self.name!r} holds {listing(map(repr, column[~(codes >= 0)].unique()))}, but "
-                f"the classes in training are {listing(map(repr, self.classes))}."
-            )
-        return codes.astype(np.int64)
+def read_truth(task: Task, column: pd.Series) -> np.ndarray:
+    """Return float values, or integer class numbers."""
+    if not task.classes:
+        return as_numbers(column)
+    codes = Input(task.name, "category", tuple(map(str, task.classes))).read(column)
+    if not (codes >= 0).all():
+        raise EvosiftError(
+            f"{task.name!r} holds {listing(map(repr, column[~(codes >= 0)].unique()))}, but "
+            f"the classes in training are {listing(map(repr, task.classes))}."
+        )
+    return codes.astype(np.int64)
 
 
-def infer_target(column: pd.Series, task: str | None = None, positive: Any = None) -> Target:
+def infer_task(column: pd.Series, task: str | None = None, positive: Any = None) -> Task:
     """Describe a column that has no missing values. ``task`` and ``positive`` override guesses."""
     name, counts = str(column.name), column.value_counts()
     counts = counts[counts > 0]
@@ -58,12 +44,13 @@ def infer_target(column: pd.Series, task: str | None = None, positive: Any = Non
     if column.dtype.kind == "M":
         raise EvosiftError(f"The target {name!r} holds dates. Turn them into a number of days.")
     if task is None:
-        task = "classification" if positive is not None or _has_classes(name, counts) else TASKS[1]
+        has_classes = positive is not None or _has_classes(name, counts)
+        task = "classification" if has_classes else "regression"
     check_choice("task", task, TASKS)
     if task == "regression":
         if positive is not None:
             raise EvosiftError(f"A regression has no positive class. Leave out {positive!r}.")
-        return Target(name)
+        return Regression(name)
     if len(counts) > MAX_CLASSES:
         raise EvosiftError(
             f"The target {name!r} has {len(counts):,} different values, such as "
@@ -77,7 +64,7 @@ def infer_target(column: pd.Series, task: str | None = None, positive: Any = Non
         classes.sort(key=lambda label: label == chosen)
     elif positive is not None:
         raise EvosiftError(f"{name!r} has {len(classes)} classes, so none is the positive one.")
-    return Target(name, tuple(classes))
+    return Classification(name, tuple(classes))
 
 
 def _plain(label: Any) -> Any:

@@ -13,7 +13,7 @@ from evosift.search.space import SearchSpace, Settings
 Point = tuple[np.ndarray, Settings]
 """A legal mask, and a value for every gene."""
 
-_NUDGED_GENES, _FLIPPED_SWITCHES = 0.5, 0.1
+_NUDGED_GENES, _FLIPPED_BITS = 0.5, 0.1
 
 
 def must_select(space: SearchSpace) -> bool:
@@ -29,14 +29,14 @@ def must_select(space: SearchSpace) -> bool:
     )
 
 
-def switches_of(space: SearchSpace, mask: np.ndarray) -> np.ndarray:
-    """Return the switches that a legal mask has on."""
-    return np.bincount(space.switch_of, mask) > 0
+def bits_of(space: SearchSpace, mask: np.ndarray) -> np.ndarray:
+    """Return the bits that a legal mask has on."""
+    return np.bincount(space.locus_of, mask) > 0
 
 
 def random_mask(space: SearchSpace, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Return a legal mask with about this share of the switches on."""
-    return space.mask_of(rng.random(space.n_switches) < share, rng)
+    """Return a legal mask with about this share of the bits on."""
+    return space.mask_of(rng.random(space.n_loci) < share, rng)
 
 
 def sensible_settings(space: SearchSpace) -> Settings:
@@ -57,13 +57,13 @@ def around_proposals(space: SearchSpace, rng: np.random.Generator) -> Iterator[P
     points = proposed(space, rng)
     yield from points
     for mask, settings in cycle(points):
-        flips = rng.random(space.n_switches) < _FLIPPED_SWITCHES
+        flips = rng.random(space.n_loci) < _FLIPPED_BITS
         nudged = {
             name: gene.nudge(settings[name], rng)
             for name, gene in space.genes.items()
             if rng.random() < _NUDGED_GENES
         }
-        yield space.mask_of(switches_of(space, mask) ^ flips, rng), {**settings, **nudged}
+        yield space.mask_of(bits_of(space, mask) ^ flips, rng), {**settings, **nudged}
 
 
 def candidate_at(

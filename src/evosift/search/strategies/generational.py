@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from evosift.search.contracts import Candidate, Outcome, Strategy
+from evosift.search.contracts import Candidate, Evaluation, Strategy
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common
 from evosift.search.strategies.operators import Chromosome, Crossover, cross_neighbours
 
 
 class Generational(Strategy):
-    """A chromosome is a bit for each switch, if masks are searched, and then a *tail* of settings.
+    """A chromosome is a bit for each locus, if masks are searched, and then a *tail* of settings.
 
     A mask that breaks the user's rules is repaired, and its chromosome inherits the repair.
     """
@@ -28,8 +28,8 @@ class Generational(Strategy):
     def __init__(self, space: SearchSpace, rng: np.random.Generator, selects: bool) -> None:
         super().__init__(space, rng)
         self.default_candidates = self.population * self.generations
-        self.n_bits = space.n_switches if selects else 0
-        self.latest: Sequence[Outcome] = ()
+        self.n_bits = space.n_loci if selects else 0
+        self.latest: Sequence[Evaluation] = ()
 
     def write(self, settings: Settings) -> Chromosome:
         """Return the tail that stands for some settings."""
@@ -50,8 +50,8 @@ class Generational(Strategy):
     def ask(self) -> list[Candidate]:
         return [self._decode(each) for each in (self._breed() if self.latest else self._found())]
 
-    def tell(self, outcomes: Sequence[Outcome]) -> None:
-        self.latest = outcomes
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        self.latest = evaluations
 
     def _found(self) -> list[Chromosome]:
         space, rng = self.space, self.rng
@@ -62,8 +62,8 @@ class Generational(Strategy):
         return [self._bits(mask) + self.write(settings) for mask, settings in points]
 
     def _breed(self) -> list[Chromosome]:
-        genomes = [outcome.candidate.genome for outcome in self.latest]
-        fitness = np.array([outcome.fitness for outcome in self.latest])
+        genomes = [evaluation.candidate.genome for evaluation in self.latest]
+        fitness = np.array([evaluation.fitness for evaluation in self.latest])
         if np.isneginf(fitness).all():
             return self._found()
         elite = [genomes[fitness.argmax()]] if self.elitist else []
@@ -72,7 +72,7 @@ class Generational(Strategy):
         return elite + [self.mutate(child) for child in children]
 
     def _bits(self, mask: np.ndarray) -> Chromosome:
-        return tuple(common.switches_of(self.space, mask).tolist()) if self.n_bits else ()
+        return tuple(common.bits_of(self.space, mask).tolist()) if self.n_bits else ()
 
     def _decode(self, chromosome: Chromosome) -> Candidate:
         bits, tail = chromosome[: self.n_bits], chromosome[self.n_bits :]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evosift.search.contracts import ALL_ROWS, Candidate, Outcome, Strategy
+from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation, Strategy
 from evosift.search.space import SearchSpace, Settings
 
 GENERATION = 10
@@ -27,9 +27,9 @@ class Guided(Strategy):
 
     def __init__(self, space: SearchSpace, rng: np.random.Generator) -> None:
         super().__init__(space, rng)
-        self._archive: list[Outcome] = []
+        self._archive: list[Evaluation] = []
         self._asked: set[tuple[bytes, str]] = set()
-        self._reliance: dict[Outcome, np.ndarray] = {}
+        self._reliance: dict[Evaluation, np.ndarray] = {}
         self._belief = np.zeros(0)
         self._founding_genes: list[Settings] = []
 
@@ -47,14 +47,14 @@ class Guided(Strategy):
                 break
         return children
 
-    def tell(self, outcomes: Sequence[Outcome]) -> None:
-        for outcome in outcomes:
-            if outcome.is_complete:
-                self._archive.append(outcome)
-                self._reliance[outcome] = self._lane_reliance(outcome)
-        self._archive.sort(key=lambda outcome: -outcome.fitness)
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        for evaluation in evaluations:
+            if evaluation.is_complete:
+                self._archive.append(evaluation)
+                self._reliance[evaluation] = self._lane_reliance(evaluation)
+        self._archive.sort(key=lambda evaluation: -evaluation.fitness)
 
-    def choose(self, ranked: Sequence[Outcome]) -> None:
+    def choose(self, ranked: Sequence[Evaluation]) -> None:
         return None
 
     def _founders(self) -> list[Candidate]:
@@ -99,36 +99,38 @@ class Guided(Strategy):
 
     # Parents
 
-    def _eligible(self) -> list[Outcome]:
-        return [outcome for outcome in self._archive if outcome.size <= self.space.cap]
+    def _eligible(self) -> list[Evaluation]:
+        return [evaluation for evaluation in self._archive if evaluation.size <= self.space.cap]
 
-    def _full(self) -> list[Outcome]:
-        return [outcome for outcome in self._archive if outcome.size == self.space.n_inputs]
+    def _full(self) -> list[Evaluation]:
+        return [
+            evaluation for evaluation in self._archive if evaluation.size == self.space.n_inputs
+        ]
 
-    def _pick(self, ranked: list[Outcome]) -> Outcome:
+    def _pick(self, ranked: list[Evaluation]) -> Evaluation:
         """Pick by rank, so that only the order of fitness matters, not its sign or scale."""
         elite = (ranked or self._archive)[:_ELITE]
         return elite[int(len(elite) * self.rng.random() ** 3)]
 
     # What is known about the inputs
 
-    def _lane_reliance(self, outcome: Outcome) -> np.ndarray:
+    def _lane_reliance(self, evaluation: Evaluation) -> np.ndarray:
         """Return reliance (lanes, inputs), scaled so that each lane's largest is 1."""
-        lanes = [*range(len(outcome.trials) - 1), ALL_ROWS]
-        reliance = np.array([outcome.trials[lane].reliance for lane in lanes], np.float64)
+        lanes = [*range(len(evaluation.fold_scores) - 1), ALL_ROWS]
+        reliance = np.array([evaluation.fold_scores[lane].reliance for lane in lanes], np.float64)
         reliance /= reliance.max(axis=1, keepdims=True) + _TINY
         # The final mask is never scored, so it may hear the folds' opinion, which steadies it.
-        reliance[-1] = (reliance[-1] + reliance[:-1].mean(axis=0)) / 2 * outcome.candidate.mask
+        reliance[-1] = (reliance[-1] + reliance[:-1].mean(axis=0)) / 2 * evaluation.candidate.mask
         return reliance
 
     def _believe(self) -> np.ndarray:
         """Average each input's reliance over the better models that had it, lane by lane."""
         witnesses = {*self._archive[:_ELITE], *self._full()[:3]}
-        ordered = [outcome for outcome in self._archive if outcome in witnesses]
-        had = sum(_lanes(outcome.candidate).astype(float) for outcome in ordered)
-        return sum(self._reliance[outcome] for outcome in ordered) / np.maximum(had, 1)
+        ordered = [evaluation for evaluation in self._archive if evaluation in witnesses]
+        had = sum(_lanes(evaluation.candidate).astype(float) for evaluation in ordered)
+        return sum(self._reliance[evaluation] for evaluation in ordered) / np.maximum(had, 1)
 
-    def _merit(self, parent: Outcome) -> np.ndarray:
+    def _merit(self, parent: Evaluation) -> np.ndarray:
         trust = self.rng.uniform(0.3, 1)
         return trust * self._reliance[parent] + (1 - trust) * self._belief + _TINY
 
@@ -138,7 +140,7 @@ class Guided(Strategy):
     def _masks(self, merit: np.ndarray, sizes: Any) -> np.ndarray:
         """Keep each lane's best inputs. The final lane follows the folds, which vouch for it."""
         sizes = np.broadcast_to(sizes, len(merit))[:-1]
-        folds = np.array([*map(self.space.best_mask, merit[:-1], sizes)])
+        folds = np.array([*map(self.space.best_mask, merit[:-1], sizes, strict=True)])
         agreed, size = folds.mean(axis=0) > 2 / 3, int(np.ceil(np.median(sizes)))
         return np.vstack([folds, self.space.best_mask(merit[-1] + agreed * merit.max(), size)])
 
@@ -150,7 +152,7 @@ class Guided(Strategy):
         chosen = [names[index] for index in self.rng.permutation(len(names))[:count]]
         return {**genes, **{n: self.space.genes[n].nudge(genes[n], self.rng) for n in chosen}}
 
-    def _tune(self, parent: Outcome | None = None) -> Candidate:
+    def _tune(self, parent: Evaluation | None = None) -> Candidate:
         candidate = (parent or self._pick(self._eligible())).candidate
         return self._child(_lanes(candidate), self._mutate(candidate.genome))
 
@@ -162,7 +164,7 @@ class Guided(Strategy):
         founder = self._founding_genes[self.rng.integers(len(self._founding_genes))]
         return self._child(_lanes(self._pick(self._eligible()).candidate), founder)
 
-    def _genes_for_fewer_inputs(self, parent: Outcome) -> Settings:
+    def _genes_for_fewer_inputs(self, parent: Evaluation) -> Settings:
         """Inherit from the parent or a leader, or take the founder with the loosest settings."""
         draw = self.rng.random()
         if draw < 1 / 3:

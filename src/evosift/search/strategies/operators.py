@@ -71,7 +71,7 @@ def redraw(
         return values
     chosen = free[rng.random(len(free)) < rate]
     changed = list(values)
-    for at in chosen if len(chosen) else [rng.choice(free)]:
+    for at in chosen.tolist() or [int(rng.choice(free))]:
         for _ in range(_REDRAWS):
             changed[at] = genes[at].sample(rng)
             if repr(changed[at]) != repr(values[at]):

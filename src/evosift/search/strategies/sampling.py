@@ -1,4 +1,4 @@
-"""Strategies that learn nothing from outcomes: the grid, and random search."""
+"""Strategies that learn nothing from evaluations: the grid, and random search."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from evosift.errors import EvosiftError
-from evosift.search.contracts import Candidate, Outcome, Strategy
+from evosift.search.contracts import Candidate, Evaluation, Strategy
 from evosift.search.genes import Choice, levels
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common
@@ -54,7 +54,7 @@ class _Sampling(Strategy):
             generation.append(fresh)
         return generation
 
-    def tell(self, outcomes: Sequence[Outcome]) -> None:
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
         pass
 
 

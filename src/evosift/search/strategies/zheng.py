@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evosift.search.contracts import Candidate, Outcome
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.genes import Choice, Ordered, levels, position_of
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common, operators
@@ -66,11 +66,11 @@ class Zheng(Generational):
     def mutate(self, chromosome: Chromosome) -> Chromosome:
         return operators.flip_bits(chromosome, _BIT_RATE, self.rng)
 
-    def choose(self, ranked: Sequence[Outcome]) -> Candidate:
+    def choose(self, ranked: Sequence[Evaluation]) -> Candidate:
         """Section 3.2: the inputs of most of the last generation, and its commonest settings."""
         if not self.latest or not self.latest[0].generation:
             return ranked[0].candidate  # a first generation is random, and agrees on nothing
-        last = [outcome.candidate for outcome in self.latest]
+        last = [evaluation.candidate for evaluation in self.latest]
         shares = np.mean([candidate.mask for candidate in last], axis=0)
         mask = self.space.best_mask(shares, int((shares > 0.5).sum()))
         settings = {}

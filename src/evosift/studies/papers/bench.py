@@ -11,7 +11,7 @@ from evosift.errors import EvosiftError
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.search.contracts import Candidate, Outcome
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.fitness import Fitness
 from evosift.search.genes import as_genes
 from evosift.search.loop import Budget, Search
@@ -40,7 +40,7 @@ def split_groups(data: Dataset, held_out: Sequence[float], seed: int) -> list[np
     class, or a target that varies.
     """
     rng, groups = np.random.default_rng([seed, 0]), np.unique(data.groups)
-    needed = max(2, len(data.target.classes))
+    needed = max(2, len(data.task.classes))
     left = np.cumsum(held_out[::-1]) * len(groups)
     counts = np.maximum(np.diff(np.round(left), prepend=0), needed)[::-1].astype(int)
     edges = len(groups) - counts.sum() + np.cumsum([0, *counts[:-1]])
@@ -51,7 +51,7 @@ def split_groups(data: Dataset, held_out: Sequence[float], seed: int) -> list[np
             return parts
     raise EvosiftError(
         f"These {len(groups):,} groups cannot be split into {len(held_out) + 1} parts that each "
-        f"hold {'every class' if data.target.classes else 'two values'} of {data.target.name!r}. "
+        f"hold {'every class' if data.task.classes else 'two values'} of {data.task.name!r}. "
         "Add data, or merge rare classes."
     )
 
@@ -87,10 +87,10 @@ def run_search(
     strategy = kind(space, np.random.default_rng([seed, *name.encode()]))
     population = getattr(strategy, "population", None)
     budget = population * generations if population and generations else strategy.default_candidates
-    search = Search(space, strategy, evaluator, Fitness(kind.fitness[data.target.task]), workers)
+    search = Search(space, strategy, evaluator, Fitness(kind.fitness[data.task.kind]), workers)
 
-    def on_generation(outcomes: Sequence[Outcome]) -> None:
-        report(len(outcomes) / (budget or 1))
+    def on_generation(evaluations: Sequence[Evaluation]) -> None:
+        report(len(evaluations) / (budget or 1))
 
     search.run(Budget(budget), on_generation)
     report(1.0)
@@ -107,7 +107,7 @@ def predict(evaluator: NetEvaluator, network: Network, rows: np.ndarray) -> np.n
 
 def as_model(evaluator: NetEvaluator, data: Dataset, network: Network) -> Model:
     """Wrap one network, for the measures of its inputs."""
-    return Model.of(data.schema, data.target, evaluator.encoding, Ensemble((network,)))
+    return Model.of(data.schema, data.task, evaluator.encoding, Ensemble((network,)))
 
 
 def with_settings(candidate: Candidate, **changes: Any) -> Candidate:

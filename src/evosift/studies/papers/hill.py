@@ -60,9 +60,9 @@ class HillStudy:
     def __init__(
         self, data: Dataset, seed: int, listener: Listener, generations: int | None = None
     ) -> None:
-        if not data.target.classes:
+        if not data.task.classes:
             raise EvosiftError(
-                f"Hill's study tells classes apart, but {data.target.name!r} is a number. Name "
+                f"Hill's study tells classes apart, but {data.task.name!r} is a number. Name "
                 "another --target, or try `evosift reproduce zheng`."
             )
         self.data = data = replace(data, weights=np.ones(len(data)))
@@ -77,7 +77,7 @@ class HillStudy:
             min_max_encoding(data.values),
             seed=seed,
             with_reliance=False,
-            scorers=net_fitness(dict.fromkeys(_SCORES, 1), data.target)[1],
+            scorers=net_fitness(dict.fromkeys(_SCORES, 1), data.task)[1],
             softmax=True,
         )
         self._tuner = evaluator([Fold(self.train, self.validation)])
@@ -191,9 +191,9 @@ class HillStudy:
             "input_scores": scores.assign(example=self._tester.table[example]).reset_index(),
         }
         for name, search in self.searches.items():
-            tables[f"history_{name.lower()}"] = history_table(search.outcomes)
+            tables[f"history_{name.lower()}"] = history_table(search.evaluations)
             if name in SELECTIONS:
-                shares = allele_frequencies(search.outcomes, names).T.add_prefix("generation_")
+                shares = allele_frequencies(search.evaluations, names).T.add_prefix("generation_")
                 tables[f"alleles_{name.lower()}"] = shares.rename_axis("input").reset_index()
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
         commonest = np.bincount(data.truth[self._seen]).argmax()
@@ -207,7 +207,7 @@ class HillStudy:
             "settings": dict(tuned[chosen].candidate.settings),
             **tuned[chosen].scores.mean().to_dict(),
             "majority_accuracy": (data.truth[self.test] == commonest).mean(),
-            "example_class": data.target.classes[1],
+            "example_class": data.task.classes[1],
             "networks_trained": sum(search.n_trained for search in self.searches.values())
             + RETRAININGS * (len(tuned) + len(reduced) - 1),
         }

@@ -97,8 +97,8 @@ def reproduce(
         "paper": paper,
         "seed": seed,
         "generations": generations,
-        "target": prepared.data.target.name,
-        "classes": prepared.data.target.classes,
+        "target": prepared.data.task.name,
+        "classes": prepared.data.task.classes,
         "differences": _differences(paper, prepared.data, prepared.subjects is not None),
         "notes": [*notes, *prepared.notes],
         # Their advice is about options of `evosift run`.
@@ -135,7 +135,7 @@ def _differences(paper: str, data: Dataset, has_subjects: bool) -> list[str]:
         for name, count in theirs.items()
         if ours[name] != count and (has_subjects or name != "subjects")
     ]
-    if paper == "zheng" and data.target.classes:
+    if paper == "zheng" and data.task.classes:
         found.append(
             "The target is a class, so R² here is McFadden's: the share of log loss removed."
         )

@@ -78,8 +78,8 @@ class ZhengStudy:
         self.data = data
         encoding = bounded_encoding(data, self.is_his)
         scaled = replace(data, weights=np.ones(len(data)))
-        if not data.target.classes:
-            bound = upper_bound(data.target.name, data.truth, self.is_his)
+        if not data.task.classes:
+            bound = upper_bound(data.task.name, data.truth, self.is_his)
             scaled = replace(scaled, truth=data.truth / bound)
         self._train, self._test = map(scaled.take, bench.split_groups(data, [TEST_SHARE], seed))
         folds = group_folds(self._train, FOLDS, np.random.default_rng([seed, 1]))
@@ -104,13 +104,13 @@ class ZhengStudy:
             self._stages.reach("Retraining", 0)
             best = search.ranked()[0].candidate
             consensus = search.strategy.choose(search.ranked()) or best
-            holds = search.outcome_of(consensus).is_complete
+            holds = search.evaluate(consensus).is_complete
             winner = consensus if holds else best
             earlier = self._earlier_network(search, winner)
             widths = self._widths(search, winner)
         baseline, final = self._ten_folds(earlier), self._ten_folds(winner)
         names = self.data.schema.names
-        shares = allele_frequencies(search.outcomes, names).T.add_prefix("generation_")
+        shares = allele_frequencies(search.evaluations, names).T.add_prefix("generation_")
         chosen = {name: winner.settings[name] for name in EARLIER_NETWORK}
         inputs = pd.DataFrame({"number": range(1, len(names) + 1), "input": names})
         tables = {
@@ -120,7 +120,7 @@ class ZhengStudy:
             "table_5": self._table_5(baseline.network, inputs),
             "baseline_folds": baseline.table,
             "hidden_units": widths,
-            "history": history_table(search.outcomes),
+            "history": history_table(search.evaluations),
             "alleles": shares.rename_axis("input").reset_index(),
         }
         summary = {
@@ -141,7 +141,7 @@ class ZhengStudy:
         """Return his 10-unit network of every input. A wide table may need a lower rate."""
         candidate = Candidate(search.space.full_mask, {**like.settings, **EARLIER_NETWORK})
         for _ in range(_HALVINGS):
-            if search.outcome_of(candidate).is_complete:
+            if search.evaluate(candidate).is_complete:
                 return candidate
             rate = candidate.settings["learning_rate"] / 2
             candidate = bench.with_settings(candidate, learning_rate=rate)
@@ -151,8 +151,10 @@ class ZhengStudy:
         """Section 4.2's open question: does the score go on rising with the hidden units?"""
         rows = []
         for hidden in WIDTHS:
-            trials = search.outcome_of(bench.with_settings(winner, hidden=hidden)).trials.values()
-            scores = pd.Series([trial.metrics["skill"] for trial in trials])
+            fold_scores = search.evaluate(
+                bench.with_settings(winner, hidden=hidden)
+            ).fold_scores.values()
+            scores = pd.Series([fold_score.metrics["skill"] for fold_score in fold_scores])
             error = scores.sem(skipna=False)
             rows.append(
                 {"hidden": hidden, "r2": scores.mean(skipna=False), "standard_error": error}
