@@ -11,15 +11,15 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from evosift.studies.levels import Scoring
+from evosift.studies.outer_folds import outer_folds
 from joblib import Parallel, delayed
 from scipy import special
 
 import evosift
 from evosift import metrics
-from evosift.studies.levels import Scoring
-from evosift.studies.outer_folds import outer_folds
+from evosift.config import StudyConfig
 from evosift.studies.preparation import prepare
-from evosift.studies.settings import StudySettings
 
 
 def table(values, outcome, subjects=None):
@@ -104,7 +104,7 @@ def ridge(values, truth):
 
 
 def with_ridge(frame, group, new, seed):
-    settings = StudySettings("outcome", group=group, random_state=seed)
+    settings = StudyConfig("outcome", group=group, random_state=seed)
     prepared = prepare(frame, settings, None)
     data = prepared.data
     outer = outer_folds(prepared, data, settings)

@@ -13,12 +13,11 @@ import pandas as pd
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
+from evosift.config import ReadOptions, StudyConfig
 from evosift.studies.listener import Listener
 from evosift.studies.papers.hill import HillStudy
 from evosift.studies.papers.sources import read_source, with_papers_roles
 from evosift.studies.preparation import prepare
-from evosift.studies.settings import StudySettings
-from evosift.tables.options import ReadOptions
 
 TEST_OVER_TRAINING = 15 / 85
 
@@ -54,7 +53,7 @@ def main():
     parser.add_argument("--ignore", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    settings = StudySettings("", ignore=arguments.ignore)
+    settings = StudyConfig("", ignore=arguments.ignore)
     frame = read_source("hill", arguments.data, settings, ReadOptions(), None, arguments.jobs)[0]
     data = prepare(frame, with_papers_roles("hill", frame, settings), None).data
     found, context = {"accuracy": [], "auc": []}, []

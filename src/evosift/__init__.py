@@ -16,7 +16,7 @@ _HOME_OF = {
     "Result": "api",
     "load": "api",
     "study": "api",
-    "reproduce": "studies.papers.reproduce",
+    "reproduce": "api",
     "explain": "estimators.explaining",
     "importance": "estimators.explaining",
     "prune": "estimators.explaining",

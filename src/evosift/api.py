@@ -1,43 +1,40 @@
-"""The public functions: run a study, save it, and open it again."""
+"""The public functions: run a study or a paper's, save it, and open it again."""
 
 import math
 import time
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from evosift.cluster import workers_for
+from evosift.config import StudyConfig, documented, options_of
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators.inputs import as_frame, seed_from
+from evosift.evidence.nested import Runner
 from evosift.results.disk import read_result, write_parts, write_summary
 from evosift.results.folder import WORK, claim, drafting, is_finished, tidy_finished
 from evosift.results.result import ResultData
-from evosift.studies.default import DefaultStudy
 from evosift.studies.listener import Listener
-from evosift.studies.preparation import Prepared, prepare
-from evosift.studies.resuming import check_same_study, fingerprint, open_journals
-from evosift.studies.settings import StudySettings
+from evosift.studies.preparation import Prepared, read_and_prepare
+from evosift.studies.resuming import check_same_study, open_journals
 from evosift.studies.settings_file import settings_toml
-from evosift.tables.limits import check_memory_for_study
+from evosift.studies.study import run_study
 from evosift.tables.memory import release_memory
-from evosift.tables.options import ReadOptions
-from evosift.tables.read import read_table
-from evosift.workers import Workers
 
-_CUT_SHORT = (
-    "The time ran out before {:,} of the searches had reached {:,} candidates. The score is still "
-    "honest, but repeating the study with that many candidates will give a slightly different one."
-)
+type Folder = str | PathLike[str]
 
 
 class Result(ResultData):
     """What a study found: ``score``, ``selected``, ``confirmed``, ``rankings`` and ``tables``."""
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: Folder) -> None:
         """Write the report, the tables and the model to a new or empty folder."""
         folder = Path(folder).expanduser()
         with claim(folder):
@@ -75,7 +72,7 @@ class Result(ResultData):
         return fill("notebook.html", summary=summary, answers=answers(summary), tables=self.tables)
 
 
-def load(folder: str | PathLike[str]) -> Result:
+def load(folder: Folder) -> Result:
     """Open the folder of a finished run. Nothing in it is executed."""
     return Result(**vars(read_result(Path(folder).expanduser())))
 
@@ -85,12 +82,10 @@ def study(
     target: str,
     *,
     test: Any = None,
-    out: str | PathLike[str] | None = None,
+    out: Folder | None = None,
     resume: bool = False,
     n_jobs: int | None = -1,
     client: Any = None,
-    random_state: Any = 0,
-    read_options: ReadOptions | None = None,
     listener: Listener | None = None,
     **options: Any,
 ) -> Result:
@@ -98,106 +93,109 @@ def study(
 
     Parameters
     ----------
-    table : a pandas or Polars frame, or the path of a table.
-    target : the column to predict.
-    group : the column that says whose each row is. Groups are held out whole.
-    group_pattern : a regular expression that finds the subject inside each label of ``group``.
-    unit : the column that names each row's recording. Each recording then counts alike.
-    ignore, use : columns, or patterns, to leave out, and to use though they would be left out.
-    task, positive : override the inferred "classification" or "regression", and positive class.
-    baseline : known predictors. They are scored alone, beside what the other inputs add.
-    normalise_within : scale the inputs within each value of this column, blind to the target.
-    order, gap : score each stretch of this time column from earlier rows, less ``gap`` times.
-    test, fold : your own held-out table, or your own column of folds.
-    folds, repeats : the outer split. By default it is repeated on small studies.
-    permutations : rerun everything this many times on shuffled outcomes, as a test.
-    strategy, n_candidates, max_features, always_keep, feature_groups, space, fitness :
-        as for ``EvolvedClassifier``, for each search.
-    from_defaults : start each search around sensible settings.
-    rank_inputs : rank and test the inputs. Without, the study is quicker.
-    max_time : seconds for the whole study.
-    ebm : also rank the inputs by an Explainable Boosting Machine.
-    map_subject : also draw the scalp map of this one group.
-    out : a folder to save the result in. An interrupted study goes on there with ``resume=True``.
-    n_jobs : threads. They change the time and nothing else.
-    client : a Dask client, or a scheduler's address, to train on. It too changes only the time.
-    random_state : the seed.
+    table : A pandas or Polars frame, or the path of a table.
+    test : Your own held-out table, in the same form.
+    out : A folder to save the result in. An interrupted study goes on there with ``resume=True``.
+    n_jobs : Threads. They change the time and nothing else.
+    client : A Dask client, or a scheduler's address, to train on. It too changes only the time.
+    {options}
     """
-    listener = listener or Listener()
-    started = listener.started or time.monotonic()
+    config = _configure(target=target, **options)
+
+    def analyse(prepared: Prepared, runner: Runner) -> ResultData:
+        found = run_study(prepared, runner)
+        reached = found.summary["search"]["candidates"]
+        text = settings_toml(config, {"table": table, "test": test}, reached)
+        return replace(found, settings_toml=text)
+
+    prepare = partial(read_and_prepare, table, config, test)
+    return _conduct(prepare, analyse, out, resume, n_jobs, client, listener or Listener())
+
+
+study.__doc__ = documented(StudyConfig, study.__doc__)
+
+
+def reproduce(
+    paper: str,
+    data: Any,
+    target: str | None = None,
+    *,
+    generations: int | None = None,
+    column_order: str | None = None,
+    out: Folder | None = None,
+    resume: bool = False,
+    n_jobs: int | None = -1,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Result:
+    """Run a study, and beside it a paper's own procedure, which is under ``summary["paper"]``.
+
+    Parameters
+    ----------
+    paper : "hill" or "zheng".
+    data : A frame, or the path of a table, of EEG trials (Hill) or of a marks listing (Zheng).
+    generations : For each evolution, in place of the paper's 200 or 100.
+    column_order : "by-channel" or "by-band", to name the columns of ``uci_eeg_features.mat``.
+
+    The others are those of ``study``. By default, the columns have the roles of the paper.
+    """
+    from evosift.studies.papers.reproduction import Reproduction
+
+    plan, config = (
+        Reproduction(paper.lower(), generations),
+        _configure(target=target or "", **options),
+    )
+    prepare = partial(plan.prepare, data, config, column_order, n_jobs)
+    return _conduct(prepare, plan.run, out, resume, n_jobs, None, listener or Listener())
+
+
+def _configure(random_state: Any = 0, **options: Any) -> StudyConfig:
     for name in options:
-        check_choice("option", name, StudySettings.__dataclass_fields__)
-    if resume and out is None:
-        raise EvosiftError("Resuming needs the folder of the interrupted run. Name it with out=.")
-    settings = StudySettings(target, random_state=seed_from(random_state), **options)
-    request = _Request(table, test, read_options or ReadOptions(), settings, listener, started)
+        check_choice("option", name, options_of(StudyConfig))
+    return StudyConfig(random_state=seed_from(random_state), **options)
+
+
+def _conduct(
+    prepare: Callable[[], Prepared],
+    analyse: Callable[[Prepared, Runner], ResultData],
+    out: Folder | None,
+    resume: bool,
+    n_jobs: int | None,
+    client: Any,
+    listener: Listener,
+) -> Result:
+    """Take the folder, read the table, do the work and write its result."""
+    started = listener.started or time.monotonic()
     folder = None if out is None else Path(out).expanduser()
+    if resume and folder is None:
+        raise EvosiftError("Resuming needs the folder of the interrupted run. Name it with out=.")
     if folder is not None and resume and is_finished(folder):
-        return request.reopen(folder)
-    with ExitStack() as stack:
-        if folder is not None:
-            stack.enter_context(claim(folder, resume=resume))
-        workers = stack.enter_context(workers_for(client, n_jobs))
-        result = request.run(workers, folder and folder / WORK)
+        result = load(folder)
+        check_same_study(folder, result.summary["fingerprint"], prepare().fingerprint)
+        tidy_finished(folder)
+        listener.announce(
+            [f"The run in {folder} had already finished."], result.summary["warnings"]
+        )
+        return result
+    with (
+        nullcontext() if folder is None else claim(folder, resume=resume),
+        workers_for(client, n_jobs) as workers,
+    ):
+        prepared, work = prepare(), folder and folder / WORK
+        if work is not None:
+            open_journals(work, prepared.fingerprint)
+        listener.announce(prepared.notes, prepared.warnings)
+        if workers.is_remote:
+            listener.note("Training on the cluster, as soon as it has a worker.")
+        with (
+            threadpool_limits(1),  # sums in another order would make results depend on the cores
+            Runner(
+                workers, prepared.config.random_state, listener.progress, work, started
+            ) as runner,
+        ):
+            result = Result(**vars(analyse(prepared, runner)))
+        listener.announce([], result.summary["warnings"][len(prepared.warnings) :])
         if folder is not None:
             listener.progress(1.0, "Writing the report")
             result._write(folder)
     return result
-
-
-@dataclass(frozen=True)
-class _Request:
-    """A call of ``study``, before its tables are read."""
-
-    table: Any
-    test: Any
-    reading: ReadOptions
-    settings: StudySettings
-    listener: Listener
-    started: float
-
-    def run(self, workers: Workers, work: Path | None) -> Result:
-        prepared = self._prepare()
-        check_memory_for_study(prepared.data.schema, len(prepared.data))
-        planned = DefaultStudy(prepared, self.settings, self.listener)
-        identity = fingerprint(prepared, self.settings)
-        if work is not None:
-            open_journals(work, identity)
-        if workers.is_remote:
-            self.listener.note("Training on the cluster, as soon as it has a worker.")
-        found = planned.run(workers, work, time.monotonic() - self.started)
-        found.summary["fingerprint"] = identity
-        search = found.summary["search"]
-        if cut := search["searches_cut_short"] * (self.settings.max_time is not None):
-            found.summary["warnings"].append(_CUT_SHORT.format(cut, search["candidates"]))
-            self.listener.warn(found.summary["warnings"][-1])
-        sources = {"table": self.table, "test": self.test}
-        text = settings_toml(self.settings, sources, self.reading, search["candidates"])
-        return Result(**vars(replace(found, settings_toml=text)))
-
-    def reopen(self, folder: Path) -> Result:
-        result = load(folder)
-        check_same_study(folder, result.summary, fingerprint(self._prepare(), self.settings))
-        tidy_finished(folder)
-        self.listener.note(f"The run in {folder} had already finished.")
-        for text in result.summary["warnings"]:
-            self.listener.warn(text)
-        return result
-
-    def _prepare(self) -> Prepared:
-        frame, notes = _read(self.table, self.settings, self.reading)
-        held_out = None if self.test is None else _read(self.test, self.settings, self.reading)[0]
-        prepared = prepare(frame, self.settings, held_out)
-        prepared.notes[:0] = notes
-        del frame, held_out
-        release_memory(prepared.data.values.nbytes)
-        return prepared
-
-
-def _read(
-    table: Any, settings: StudySettings, options: ReadOptions
-) -> tuple[pd.DataFrame, list[str]]:
-    if not isinstance(table, str | PathLike):
-        return as_frame(table)[0], []
-    found = read_table(Path(table), options, text_columns=settings.label_columns)
-    return found.frame, found.notes

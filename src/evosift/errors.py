@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from importlib import import_module
+from numbers import Integral
 from types import ModuleType
 
 
@@ -45,6 +46,12 @@ def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
             f"Unknown {what} {value!r}.{did_you_mean(value, choices)} "
             f"Choose from: {listing(choices, 20)}."
         )
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a value that is not a large enough whole number."""
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise EvosiftError(f"{name} must be a whole number of {least} or more, not {value!r}.")
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -84,6 +84,12 @@ class Task(ABC):
     def columns(self, predicted: np.ndarray, thresholds: np.ndarray) -> dict[str, np.ndarray]:
         """Return predictions as the columns that users get."""
 
+    @abstractmethod
+    def other_metrics(
+        self, truth: np.ndarray, predicted: np.ndarray, thresholds: np.ndarray, weights: np.ndarray
+    ) -> dict[str, float]:
+        """Return the familiar metrics that go beside the headline."""
+
     def standardisation(self, truth: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
         """Return the centre and scale in which networks learn the outcome."""
         return 0.0, 1.0
@@ -91,6 +97,10 @@ class Task(ABC):
     def loss(self, truth: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:
         """Return the mean loss."""
         return metrics.mean(self.losses(truth, predicted), weights)
+
+    def informative_groups(self, truth: np.ndarray, groups: np.ndarray) -> int:
+        """Return the number of groups that bounds what can be learnt."""
+        return len(np.unique(groups))
 
     def labels(self, truth: np.ndarray) -> np.ndarray:
         """Return outcomes as the user wrote them."""
@@ -134,6 +144,14 @@ class Regression(Task):
 
     def columns(self, predicted: np.ndarray, thresholds: np.ndarray) -> dict[str, np.ndarray]:
         return {"prediction": predicted}
+
+    def other_metrics(
+        self, truth: np.ndarray, predicted: np.ndarray, thresholds: np.ndarray, weights: np.ndarray
+    ) -> dict[str, float]:
+        return {
+            "rmse": self.loss(truth, predicted, weights) ** 0.5,
+            "mae": metrics.mean(np.abs(truth - predicted), weights),
+        }
 
     def standardisation(self, truth: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
         return metrics.mean(truth, weights), metrics.variance(truth, weights) ** 0.5 or 1.0
@@ -201,6 +219,25 @@ class Classification(Task):
     def columns(self, predicted: np.ndarray, thresholds: np.ndarray) -> dict[str, np.ndarray]:
         chances = {f"probability_{label}": predicted[:, k] for k, label in enumerate(self.classes)}
         return {"prediction": self.labels(metrics.decide(predicted, thresholds)), **chances}
+
+    def other_metrics(
+        self, truth: np.ndarray, predicted: np.ndarray, thresholds: np.ndarray, weights: np.ndarray
+    ) -> dict[str, float]:
+        decided = metrics.decide(predicted, thresholds)
+        table = metrics.confusion(truth, decided, len(self.classes), weights)
+        recalls = metrics.recalls(table)
+        of_two = {"sensitivity": recalls[1], "specificity": recalls[0]} if len(table) == 2 else {}
+        return {
+            "balanced_accuracy": float(np.nanmean(recalls)),
+            **of_two,
+            "accuracy": table.trace() / table.sum(),
+            "log_loss": self.loss(truth, predicted, weights),
+        }
+
+    def informative_groups(self, truth: np.ndarray, groups: np.ndarray) -> int:
+        if len(self.classes) > 2:
+            return len(np.unique(groups))
+        return 2 * max(1, min(len(np.unique(groups[truth == k])) for k in (0, 1)))  # the rarer
 
     def labels(self, truth: np.ndarray) -> np.ndarray:
         is_text = any(isinstance(label, str) for label in self.classes)

@@ -11,7 +11,7 @@ from runs import QUICK, QUICK_FLAGS, findings, people
 
 import evosift
 from evosift.cli.progress import Terminal
-from evosift.studies.settings import StudySettings
+from evosift.config import StudyConfig
 from evosift.studies.settings_file import option_name
 
 
@@ -37,7 +37,7 @@ def test_version(command):
 
 def test_every_setting_has_its_option(command):
     shown = command("run", "--help").out
-    names = [option_name(field.name) for field in fields(StudySettings)]
+    names = [option_name(field.name) for field in fields(StudyConfig)]
     assert [name for name in names if f"--{name} " not in shown] == ["space"]
 
 

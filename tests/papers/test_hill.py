@@ -5,14 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from evosift.studies.papers.bench import split_groups
 from sklearn.preprocessing import minmax_scale
 
 import evosift
+from evosift.config import StudyConfig
 from evosift.studies.listener import Listener
-from evosift.studies.papers.bench import split_groups
 from evosift.studies.papers.hill import HillStudy, min_max_encoding, set_sizes
 from evosift.studies.preparation import prepare
-from evosift.studies.settings import StudySettings
 
 PLANTED = ["C3_alpha", "O1_beta"]
 
@@ -27,7 +27,7 @@ def trials(subjects=40):
 
 
 def dataset(frame):
-    settings = StudySettings("alcoholic", group="subject", ignore=["trial"])
+    settings = StudyConfig("alcoholic", group="subject", ignore=["trial"])
     return prepare(frame, settings, None).data
 
 

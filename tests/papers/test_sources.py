@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import scipy.io
 
+from evosift.config import ReadOptions, StudyConfig
 from evosift.studies.papers.sources import read_source, with_papers_roles
 from evosift.studies.preparation import prepare
-from evosift.studies.settings import StudySettings
-from evosift.tables.options import ReadOptions
 
 
 def prepared(path, column_order=None):
-    settings = StudySettings("")
+    settings = StudyConfig("")
     frame = read_source("hill", path, settings, ReadOptions(), column_order, 1)[0]
     return prepare(frame, with_papers_roles("hill", frame, settings), None)
 

@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 import evosift
 from evosift.cli import app
+from evosift.config import StudyConfig
 from evosift.studies.listener import Listener
 from evosift.studies.papers.zheng import ZhengStudy, bounded_encoding
 from evosift.studies.preparation import prepare
-from evosift.studies.settings import StudySettings
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_preprocessing():
             "y": [0.5, 1.5, 2.1, 3.3, 4.2, 5.9],
         }
     )
-    data = prepare(frame, StudySettings("y", use=["mid", "tutass", "ES"]), None).data
+    data = prepare(frame, StudyConfig("y", use=["mid", "tutass", "ES"]), None).data
     table = bounded_encoding(data, is_his=True).transform(data.values)
     np.testing.assert_allclose(
         table[:4].T, [[0.2, 0, 0.4, 0.6], [1, 0.2, 0.4, 0.6], [0.5, 1, 1, 1]]
@@ -68,7 +68,7 @@ def test_preprocessing():
 
 def test_a_class_as_the_target():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
-    data = prepare(frame.assign(y=frame["b"] > 0), StudySettings("y"), None).data
+    data = prepare(frame.assign(y=frame["b"] > 0), StudyConfig("y"), None).data
     summary = ZhengStudy(data, 0, Listener(), 3).run(1).summary
     assert "b" in summary["selected"] and summary["final"]["test_r2"] > 0.5
 

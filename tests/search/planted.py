@@ -3,11 +3,12 @@
 import numpy as np
 
 from evosift.estimators.inputs import as_frame, read_dataset
-from evosift.search.contracts import ALL_ROWS, FoldScore, Strategy
+from evosift.search.contracts import ALL_ROWS, FoldScore
 from evosift.search.fitness import Fitness
 from evosift.search.genes import LogRange
 from evosift.search.loop import Budget, Search
 from evosift.search.space import SearchSpace
+from evosift.search.strategies.base import Strategy
 from evosift.workers import Workers
 
 

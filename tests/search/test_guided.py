@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from evosift.search.evolution import Evolution
+from evosift.search.plan import Plan
 from search.planted import ToyEvaluator, dataset, linear_problem, toy_search
 
-from evosift.search.evolution import Evolution
 from evosift.search.genes import Choice
-from evosift.search.plan import Plan
 from evosift.search.strategies.guided import Guided
 from evosift.tables.splits import given_folds
 from evosift.workers import Workers

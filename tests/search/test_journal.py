@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from evosift.search.evolution import Evolution
+from evosift.search.plan import Plan
 from search.planted import dataset, linear_problem, record, toy_search
 
 from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
-from evosift.search.evolution import Evolution
 from evosift.search.journal import Journal, fold_score_key
-from evosift.search.plan import Plan
 from evosift.search.strategies.guided import Guided
 from evosift.workers import Workers
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from evosift.search.plan import Plan
 
 from evosift import EvosiftError
-from evosift.search.plan import Plan
 from evosift.search.space import SearchSpace
 
 

@@ -6,17 +6,20 @@ from typing import Annotated, Any
 
 import typer
 
-from evosift.cli.run import Candidates, Jobs, Out, Resume, Seed, new_folder, study_and_answer
+from evosift.cli.options import Jobs, Out, Resume, with_options
+from evosift.cli.run import new_folder, run_and_answer
+from evosift.config import StudyConfig
 from evosift.errors import check_choice
 
 
+@with_options(StudyConfig, "random_state", "n_candidates")
 def demo(
     kind: Annotated[str, typer.Argument(metavar="[eeg]", show_default=False)] = "table",
+    *,
     out: Out = None,
-    seed: Seed = 0,
-    jobs: Jobs = -1,
-    candidates: Candidates = None,
     resume: Resume = False,
+    n_jobs: Jobs = -1,
+    **options: Any,
 ) -> None:
     """Run a whole study on real diabetes data or, with `eeg`, on simulated recordings.
 
@@ -27,7 +30,7 @@ def demo(
     """
     check_choice("demo", kind, ["table", "eeg"])
     out = out or new_folder("evosift-demo" if kind == "table" else "evosift-demo-eeg", resume)
-    options = {"random_state": seed, "n_jobs": jobs, "n_candidates": candidates, "resume": resume}
+    options |= {"n_jobs": n_jobs, "resume": resume}
     (_table_demo if kind == "table" else _eeg_demo)(out, options)
 
 
@@ -46,7 +49,7 @@ def _eeg_demo(out: Path, options: dict[str, Any]) -> None:
         )
         frame = eeg.features(study.recordings, sheet=study.sheet, n_jobs=options["n_jobs"])
     frame = frame.rename(columns={study.target: "simulated_diagnosis"})
-    study_and_answer(frame, out, target="simulated_diagnosis", **options)
+    run_and_answer("study", frame, "simulated_diagnosis", out=out, **options)
 
 
 def _table_demo(out: Path, options: dict[str, Any]) -> None:
@@ -58,7 +61,7 @@ def _table_demo(out: Path, options: dict[str, Any]) -> None:
         err=True,
     )
     frame = load_diabetes(as_frame=True, scaled=False).frame
-    study_and_answer(frame.rename(columns=_PLAIN_NAMES), out, target="progression", **options)
+    run_and_answer("study", frame.rename(columns=_PLAIN_NAMES), "progression", out=out, **options)
 
 
 _PLAIN_NAMES = {

@@ -1,11 +1,12 @@
 """``evosift predict``: a saved model's answers for a new table or new recordings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evosift.cli import reading
+from evosift.cli.options import with_options
+from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, counted
 
 if TYPE_CHECKING:
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
     from evosift.cli.progress import Terminal
     from evosift.results.predictor import Predictor
-    from evosift.tables.options import ReadOptions
 
 
+@with_options(ReadOptions)
 def predict(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")],
     sources: Annotated[list[Path], typer.Argument(metavar="TABLE_OR_RECORDINGS...")],
@@ -26,12 +27,7 @@ def predict(
         str | None, typer.Option(metavar="COL", help="Answer once for each subject or other label.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out.")] = False,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    header_row: reading.HeaderRow = None,
-    no_header: reading.NoHeader = False,
+    **reading: Any,
 ) -> None:
     """Predict for each row of a table, or for each recording.
 
@@ -40,7 +36,7 @@ def predict(
       evosift predict marks new_students.csv --out predictions.csv
       evosift predict eeg new/*.edf --out predictions.csv
     """
-    options = reading.read_options(dict(locals()))
+    options = ReadOptions(**reading)
     from evosift.cli.progress import Terminal
     from evosift.results.disk import read_predictor
     from evosift.tables.write import check_writable, write_table

@@ -1,65 +1,46 @@
 """``evosift reproduce``: a paper's whole study, on its own data or on yours."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from evosift.cli import reading
-from evosift.cli.run import Candidates, Jobs, Out, Quiet, Seed, new_folder
+from evosift.cli.options import Jobs, Out, Quiet, Resume, with_options
+from evosift.cli.run import new_folder, run_and_answer
+from evosift.config import ReadOptions, StudyConfig, options_of
 
-Column = Annotated[str | None, typer.Option(metavar="COL", help="By default, as in the paper.")]
+_ROLES = ("target", "group", "ignore", "use", "task")
 
 
+@with_options(StudyConfig, *_ROLES, "random_state", "n_candidates", *options_of(ReadOptions))
 def reproduce(
     paper: Annotated[str, typer.Argument(metavar="PAPER", help="hill or zheng.")],
     data: Annotated[
         Path, typer.Argument(help="A table, raw UCI trials (hill) or a marks listing (zheng).")
     ],
-    target: Column = None,
-    group: Column = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Leave out a column or pattern.")
-    ] = None,
-    use: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Use a column that would be left out.")
-    ] = None,
-    task: Annotated[
-        str | None, typer.Option(metavar="KIND", help="classification or regression.")
-    ] = None,
-    out: Out = None,
-    random_state: Seed = 0,
-    n_jobs: Jobs = -1,
+    *,
     generations: Annotated[
         int | None, typer.Option(metavar="N", help="In place of the paper's 200 or 100.")
     ] = None,
-    n_candidates: Candidates = None,
     column_order: Annotated[
         str | None,
         typer.Option(metavar="ORDER", help="by-channel or by-band, for uci_eeg_features.mat."),
     ] = None,
-    sheet: reading.Sheet = None,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    header_row: reading.HeaderRow = None,
-    no_header: reading.NoHeader = False,
+    out: Out = None,
+    resume: Resume = False,
+    n_jobs: Jobs = -1,
     quiet: Quiet = False,
+    **options: Any,
 ) -> None:
-    """Follow Hill's or Zheng's paper step by step, with a leak-free score beside its own.
+    """Follow Hill's or Zheng's paper step by step, beside a leak-free study.
+
+    The columns have the paper's roles unless you give others.
 
     \b
     Examples:
       evosift reproduce hill eeg_full/ --out hill
       evosift reproduce zheng student-mat.csv --target G3
     """
-    options = dict(locals())
-    from evosift.cli.progress import Terminal
-    from evosift.report.papers.words import answer
-    from evosift.studies.papers.reproduce import reproduce as run
-
-    options["read_options"] = reading.read_options(options)
-    options["out"] = out = out or new_folder(f"evosift-{paper.lower()}")
-    with Terminal(options.pop("quiet")) as terminal:
-        result = run(listener=terminal, **options)
-    typer.echo("\n".join([*answer(result.summary), f"Report: {out / 'report.html'}"]))
+    out = out or new_folder(f"evosift-{paper.lower()}", resume)
+    options |= {"generations": generations, "column_order": column_order, "n_jobs": n_jobs}
+    run_and_answer("reproduce", paper, data, out=out, resume=resume, quiet=quiet, **options)

@@ -18,7 +18,7 @@ from evosift.measures.request import Predictor
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
-from evosift.search.plan import positions
+from evosift.search.space import positions
 from evosift.tables.encoding import Encoding
 from evosift.tables.names import match_columns
 from evosift.tables.schema import Input, Schema

@@ -15,7 +15,7 @@ from evosift.errors import EvosiftError
 from evosift.estimators.inputs import group_numbers
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
-from evosift.tables.splits import Fold, copies, group_folds, inner_folds, keep_apart
+from evosift.tables.splits import Fold, copies, inner_folds, keep_apart, make_split
 from evosift.tasks import task_of
 
 
@@ -26,7 +26,7 @@ def search_folds(
     if cv is None:
         return inner_folds(data, rng)
     if isinstance(cv, Integral) and int(cv) >= 2:
-        return keep_apart(group_folds(data, int(cv), rng), copies(data.values))
+        return make_split(data, int(cv), 1, rng).folds
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
         raise EvosiftError(
             f"cv must be 2 or more folds, a splitter, or a list of (train, test), not {cv!r}."

@@ -14,6 +14,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from evosift.config import SearchConfig
 from evosift.errors import EvosiftError, EvosiftWarning, check_choice, counted
 from evosift.estimators import folds, inputs
 from evosift.search.contracts import Candidate, Evaluation
@@ -22,10 +23,12 @@ from evosift.search.genes import Choice, Gene, as_genes
 from evosift.search.history import history_table
 from evosift.search.loop import Budget, Callback, Search
 from evosift.search.model_evaluator import TIMES, Boxed, ModelEvaluator, takes_weights, unboxed
-from evosift.search.plan import Plan
+from evosift.search.space import space_for
+from evosift.search.strategies import strategy_named
 from evosift.workers import Workers
 
 DEFAULT_CANDIDATES = 60
+"""As many random draws hit the best 5% of a space with a chance of 95%."""
 _HOPELESS = 50
 """If this many candidates have all failed, the fault lies with the data or the estimator."""
 
@@ -73,28 +76,31 @@ class ModelSearch:
     """A search of the estimator's settings and, if there are ``names``, of its inputs."""
 
     def __init__(
-        self, evaluator: ModelEvaluator, plan: Plan, fitness: Fitness, names: list[str] | None
+        self,
+        evaluator: ModelEvaluator,
+        config: SearchConfig,
+        fitness: Fitness,
+        names: list[str] | None,
     ) -> None:
-        genes = {name: _boxed(gene) for name, gene in as_genes(plan.space).items()}
+        genes = {name: _boxed(gene) for name, gene in as_genes(config.space).items()}
         _check_names(evaluator.estimator, genes)
-        given: Any = plan.starts
-        if isinstance(given, str):
-            check_choice("value for starts", given, ["defaults"])
+        given = config.starts
+        if given == "defaults":
             given = [_own_settings(evaluator.estimator, genes)]
         starts = [{n: _boxed_value(v, genes.get(n)) for n, v in s.items()} for s in given]
-        self._space = replace(plan, starts=starts).search_space(
-            names or ["X"], genes=genes, selects=names is not None
+        self._space = space_for(
+            replace(config, starts=starts), names or ["X"], genes=genes, selects=names is not None
         )
-        self._strategy = plan.strategy_class(
+        self._strategy = strategy_named(config.strategy)(
             self._space, np.random.default_rng([evaluator.seed, 1])
         )
         self.evaluator = replace(evaluator, permutes=self._strategy.needs_reliance)
-        self._plan, self._fitness = plan, fitness
+        self._config, self._fitness = config, fitness
 
     def run(self, n_jobs: int | None, deadline: float | None, callback: Callback | None) -> Search:
         """Search, and return what came of it. At least one candidate has a score."""
-        plan, usual = self._plan, self._strategy.default_candidates or DEFAULT_CANDIDATES
-        budget = Budget(plan.n_candidates or (None if deadline else usual), deadline, plan.patience)
+        usual = self._strategy.default_candidates or DEFAULT_CANDIDATES
+        budget = Budget.of(self._config, usual, deadline)
 
         def should_stop(evaluations: Sequence[Evaluation]) -> bool:
             hopeless = len(evaluations) >= _HOPELESS and not any(o.is_complete for o in evaluations)

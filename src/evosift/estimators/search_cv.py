@@ -1,18 +1,19 @@
 """Evolve the settings of any scikit-learn estimator."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.stats import rankdata
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from evosift.config import TuningConfig, documented
 from evosift.errors import EvosiftError, listing
 from evosift.estimators import inputs
 from evosift.estimators.model_search import (
@@ -22,7 +23,7 @@ from evosift.estimators.model_search import (
     objects,
     settings_of,
 )
-from evosift.estimators.searching import Searching
+from evosift.estimators.searching import SHARED_PARAMETERS, Searching
 from evosift.search.contracts import Evaluation
 from evosift.search.fitness import Fitness
 from evosift.search.model_evaluator import TIMES, ModelEvaluator, score_arguments
@@ -42,66 +43,41 @@ def _delegated(name: str) -> Any:
     return available_if(exists)(method)
 
 
-class EvolvedSearchCV(MetaEstimatorMixin, Searching):
-    """Evolve an estimator's settings, by cross-validated score.
+_ABOUT = f"""Evolve an estimator's settings, by cross-validated score.
 
-    Parameters
-    ----------
-    estimator : any scikit-learn estimator or pipeline. A ``random_state`` left at None is seeded.
-    space : for each setting a list of values, a SciPy distribution, or one fixed value.
-    scoring : a scorer or its name, or a list or dict of them. By default, the estimator's own.
-    refit : whether to fit the best settings on all rows. Of several scorers, the one to maximise.
-    n_candidates : settings to try: 60 by default, or fewer if the space runs out.
-    strategy : the name of a search strategy.
-    starts : dicts of settings to try first.
-    cv : a number, a splitter, or a list of (train, test). By default 5 shuffled, stratified folds.
-    max_time : seconds for the fit. Without ``n_candidates``, the search uses them all.
-    patience : stop after this many generations without a better candidate.
-    callback : called after each generation with the history so far. Return True to stop.
-    random_state : the same seed gives the same result, for any ``n_jobs``.
-    n_jobs : processes. None is one, and -1 is every core.
+Parameters
+----------
+estimator : Any scikit-learn estimator or pipeline. A ``random_state`` left at None is seeded.
+scoring : A scorer or its name, or a list or dict of them. By default, the estimator's own.
+refit : Whether to fit the best settings on all rows. Of several scorers, the one to maximise.
+{{options}}
+{SHARED_PARAMETERS}
 
-    Attributes
-    ----------
-    best_estimator_, best_params_, best_index_ : the winner, and its row in ``cv_results_``.
-    best_score_ : the winner's mean score in the search. It was chosen for being the highest, so it
-        is optimistic: for an honest score, cross-validate this whole estimator.
-    cv_results_ : as in scikit-learn. A candidate that failed, or was dropped as hopeless after the
-        first folds, has a mean of NaN and ranks last.
-    history_ : a row for each candidate.
-    n_candidates_ : candidates tried. As ``n_candidates``, it repeats a fit under ``max_time``.
-    """
+Attributes
+----------
+best_estimator_, best_params_, best_index_ : The winner, and its row in ``cv_results_``.
+best_score_ : The winner's mean score in the search. It was chosen for being the highest, so it
+    is optimistic: for an honest score, cross-validate this whole estimator.
+cv_results_ : As in scikit-learn. A candidate that failed, or was dropped as hopeless after the
+    first folds, has a mean of NaN and ranks last.
+history_ : A row for each candidate.
+n_candidates_ : The candidates tried. As ``n_candidates``, it repeats a fit under ``max_time``.
+"""
 
-    def __init__(
-        self,
-        estimator: Any,
-        space: Mapping[str, Any],
-        *,
-        scoring: Any = None,
-        refit: bool | str = True,
-        n_candidates: int | None = None,
-        strategy: str = "guided",
-        starts: Sequence[Mapping[str, Any]] | None = None,
-        cv: Any = None,
-        max_time: float | None = None,
-        patience: int | None = None,
-        callback: Callable[[pd.DataFrame], bool | None] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.space = space
-        self.scoring = scoring
-        self.refit = refit
-        self.n_candidates = n_candidates
-        self.strategy = strategy
-        self.starts = starts
-        self.cv = cv
-        self.max_time = max_time
-        self.patience = patience
-        self.callback = callback
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+
+@dataclass(eq=False, repr=False)
+class _Wrapper:
+    estimator: Any
+
+
+@dataclass(eq=False, repr=False)
+class EvolvedSearchCV(MetaEstimatorMixin, Searching, _Wrapper):
+    __doc__ = documented(TuningConfig, _ABOUT)
+
+    space: Any = field()  # declared again, so that it is required and follows the estimator
+    _: KW_ONLY
+    scoring: Any = None
+    refit: bool | str = True
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), deepcopy(get_tags(self.estimator))
@@ -112,12 +88,12 @@ class EvolvedSearchCV(MetaEstimatorMixin, Searching):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search, then fit the best settings. Rows that share a group are never split apart."""
-        deadline, plan, seed = self._deadline(), self._plan(), inputs.seed_from(self.random_state)
+        (config, deadline), seed = self._start(), inputs.seed_from(self.random_state)
         evaluator = evaluator_for(
             self.estimator, X, y, groups, sample_weight, scoring=self.scoring, cv=self.cv, seed=seed
         )
         goal = self._goal(list(evaluator.scorers))
-        search = ModelSearch(evaluator, plan, Fitness({goal: 1.0}), None).run(
+        search = ModelSearch(evaluator, config, Fitness({goal: 1.0}), None).run(
             self.n_jobs, deadline, self._callback(model_history)
         )
         best = search.ranked()[0]
@@ -131,7 +107,8 @@ class EvolvedSearchCV(MetaEstimatorMixin, Searching):
         self.best_index_ = search.evaluations.index(best)
         self.cv_results_ = _cv_results(search.evaluations, evaluator)
         self.scorer_, self.n_splits_ = evaluator.scorers[goal], evaluator.n_folds
-        self._record_history(search, model_history)
+        self.history_ = model_history(search.evaluations)
+        self.n_candidates_ = len(search.evaluations)
         return self
 
     def _goal(self, names: list[str]) -> str:

@@ -1,8 +1,9 @@
 """What the estimators that run a search share."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,67 +11,57 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from evosift.config import SearchConfig, TuningConfig
 from evosift.errors import EvosiftError
 from evosift.estimators.inputs import input_names
-from evosift.estimators.ranking import rank_inputs
-from evosift.search.contracts import Evaluation
-from evosift.search.history import allele_frequencies, history_table
-from evosift.search.loop import Callback, Search
-from evosift.search.plan import Plan
+from evosift.search.history import History, Tabulate, history_table
+from evosift.search.loop import Callback
 
-_SHARE_FOR_SEARCH = 0.9  # the rest of max_time trains the final model
+_SHARE_FOR_SEARCH = 0.9
+"""The rest of ``max_time`` trains the final model, which costs as much as a few candidates."""
 
-Tabulate = Callable[[Sequence[Evaluation]], pd.DataFrame]
+SHARED_PARAMETERS = """\
+cv : The search's folds: a number, a splitter, or a list of (train, test).
+callback : Called after each generation with the history so far. Return True to stop.
+random_state : The same seed gives the same result, for any ``n_jobs``.
+n_jobs : Workers. None is one unless joblib's ``parallel_config`` says otherwise, and -1 is all."""
 
 
-class Searching(BaseEstimator):
-    """Turns the shared parameters into a plan, a deadline and a callback."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class Searching(TuningConfig, BaseEstimator):
+    """Its parameters are a configuration's fields, and these."""
+
+    cv: Any = None
+    callback: Callable[[pd.DataFrame], bool | None] | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
 
     # With metadata routing on, groups arrive unasked: splits that ignored them would leak.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    max_time: float | None
-    callback: Callable[[pd.DataFrame], bool | None] | None
-
-    def _plan(self, **fixed: Any) -> Plan:
-        """Gather the parameters that a ``Plan`` knows."""
-        given = self.get_params(deep=False) | fixed
-        if isinstance(given.get("feature_groups"), Mapping):
-            given["feature_groups"] = list(given["feature_groups"].values())
-        if isinstance(given.get("starts"), Mapping):
-            given["starts"] = [given["starts"]]
-        if not isinstance(given.get("space") or {}, Mapping):
-            raise EvosiftError(
-                "space must be one dict from settings to their values, not a "
-                f"{type(given['space']).__name__}."
-            )
-        return Plan(**{n: given[n] for n in Plan.__dataclass_fields__ if given.get(n) is not None})
-
-    def _deadline(self) -> float | None:
-        if self.max_time is None:
-            return None
-        if not (isinstance(self.max_time, Real) and 0 < self.max_time < np.inf):
-            raise EvosiftError(f"max_time must be some seconds above 0, not {self.max_time!r}.")
-        return time.monotonic() + _SHARE_FOR_SEARCH * self.max_time
+    def _start(self) -> tuple[SearchConfig, float | None]:
+        """Return the checked configuration, and the deadline of its search."""
+        config = SearchConfig.of(self)
+        seconds = config.max_time
+        return config, None if seconds is None else time.monotonic() + _SHARE_FOR_SEARCH * seconds
 
     def _callback(self, tabulate: Tabulate = history_table) -> Callback | None:
         callback = self.callback
         return None if callback is None else lambda evaluations: callback(tabulate(evaluations))
 
-    def _record_history(self, search: Search, tabulate: Tabulate = history_table) -> None:
-        self.history_ = tabulate(search.evaluations)
-        self.n_candidates_ = len(search.evaluations)
 
-
-class Selecting(Searching):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Selecting(Searching, SearchConfig):
     """A search that chooses inputs."""
 
-    def _record_selection(self, search: Search, support: np.ndarray) -> None:
+    def _record(self, history: History, support: np.ndarray) -> None:
         names = input_names(self)
-        self.support_ = support
+        self.support_, self.ranking_ = support, history.ranking
         self.selected_features_ = [names[position] for position in np.flatnonzero(support)]
-        self.ranking_ = rank_inputs(search.evaluations, search.space, support)
-        self.allele_frequencies_ = allele_frequencies(search.evaluations, names)
+        self.history_, self.n_candidates_ = history.candidates, len(history.candidates)
+        self.allele_frequencies_ = history.allele_frequencies
+        used = history.importances * support
+        self.feature_importances_ = used / used.sum() if used.any() else support / support.sum()
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Return a mask of the selected inputs, or their positions."""

@@ -1,7 +1,7 @@
 """Evolve a choice of inputs, for our networks or for any scikit-learn model."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,14 +14,15 @@ from sklearn.utils import _safe_indexing, check_array, column_or_1d, get_tags
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
+from evosift.config import SearchConfig, documented
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators import inputs
 from evosift.estimators.evolved import EvolvedClassifier, EvolvedRegressor
 from evosift.estimators.model_search import ModelSearch, evaluator_for, model_history, settings_of
-from evosift.estimators.ranking import merits
-from evosift.estimators.searching import Selecting
+from evosift.estimators.searching import SHARED_PARAMETERS, Selecting
 from evosift.search.contracts import Candidate
 from evosift.search.fitness import SIZE_COST, SIZE_TERMS, Fitness
+from evosift.search.history import History, mean_reliance
 from evosift.search.loop import Search
 from evosift.search.model_evaluator import ModelEvaluator
 from evosift.search.model_reliance import RESPONSES
@@ -29,58 +30,36 @@ from evosift.tables.names import match_columns
 from evosift.tables.target import infer_task
 from evosift.tasks import TASKS
 
-_ROUNDING = 1e-14
+_ABOUT = f"""Keep the inputs with which a model cross-validates best.
+
+Parameters
+----------
+estimator : Any scikit-learn model or pipeline, which is given the columns as they are. With
+    None, our networks, which take text, dates and missing values. With an estimator, ``fitness``
+    weighs "score" and "size" or "log_size".
+scoring : A scorer or its name. By default the estimator's own, or the networks' loss.
+task : "classification" or "regression", for our networks. By default it follows from ``y``.
+{{options}}
+{SHARED_PARAMETERS}
+
+Attributes
+----------
+selected_features_, support_ : The inputs that are kept, by name and as a mask.
+estimator_ : The model, fitted on all rows of the selected inputs.
+best_score_ : Its mean score in the search, which is optimistic.
+ranking_, feature_importances_, best_params_, history_, allele_frequencies_, n_candidates_ :
+    As in ``EvolvedClassifier``.
+"""
 
 
+@dataclass(eq=False, repr=False)
 class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
-    """Keep the inputs with which a model cross-validates best.
+    __doc__ = documented(SearchConfig, _ABOUT)
 
-    Parameters
-    ----------
-    estimator : any scikit-learn model or pipeline, which is given the columns as they are. With
-        None, our networks, which take text, dates and missing values.
-    scoring : a scorer or its name. By default the estimator's own, or the networks' loss.
-    task : "classification" or "regression", for our networks. By default it follows from ``y``.
-    space : the model's settings, to search along with the inputs.
-    fitness : weights for the metrics (with an estimator, "score") and for "size" or "log_size".
-
-    The other parameters are those of ``EvolvedClassifier``.
-
-    Attributes
-    ----------
-    selected_features_, support_ : the inputs that are kept, by name and as a mask.
-    ranking_ : each input's rank, from 1. ``top_features(k)`` names the best.
-    estimator_ : the model, fitted on all rows of the selected inputs.
-    best_params_, history_, allele_frequencies_, n_candidates_ : as in ``EvolvedClassifier``.
-    """
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        scoring: Any = None,
-        task: str | None = None,
-        n_candidates: int | None = None,
-        max_features: int | None = None,
-        always_keep: Sequence[str | int] | None = None,
-        feature_groups: Any = None,
-        strategy: str = "guided",
-        space: Mapping[str, Any] | None = None,
-        fitness: Any = None,
-        starts: Sequence[Mapping[str, Any]] | None = None,
-        cv: Any = None,
-        max_time: float | None = None,
-        patience: int | None = None,
-        callback: Callable[[pd.DataFrame], bool | None] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator, self.scoring, self.task = estimator, scoring, task
-        self.n_candidates, self.max_time, self.patience = n_candidates, max_time, patience
-        self.max_features, self.always_keep = max_features, always_keep
-        self.feature_groups, self.space, self.starts = feature_groups, space, starts
-        self.strategy, self.fitness, self.cv, self.callback = strategy, fitness, cv, callback
-        self.random_state, self.n_jobs = random_state, n_jobs
+    estimator: Any = None
+    _: KW_ONLY
+    scoring: Any = None
+    task: str | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,7 +92,7 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
         self.__dict__.update({n: v for n, v in learnt.items() if n not in ("model_", "classes_")})
 
     def _fit_model(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
-        deadline, seed = self._deadline(), inputs.seed_from(self.random_state)
+        (config, deadline), seed = self._start(), inputs.seed_from(self.random_state)
         self._check_estimator()
         table, named = _as_table(X)
         names = list(table.columns) if named else inputs.unnamed(table.shape[1])
@@ -127,15 +106,16 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
             cv=self.cv,
             seed=seed,
         )
-        search = ModelSearch(evaluator, self._plan(), self._fitness(evaluator), names).run(
+        search = ModelSearch(evaluator, config, self._fitness(evaluator), names).run(
             self.n_jobs, deadline, self._callback(model_history)
         )
         winner = _winner(search)
         self.estimator_ = evaluator.fit(winner)
         inputs.record_inputs(self, table, named)
         self.best_params_ = settings_of(winner)
-        self._record_history(search, model_history)
-        self._record_selection(search, winner.mask)
+        self._record(History.of(search, names, winner.mask, model_history), winner.mask)
+        best = max(search.ranked() or search.evaluations, key=lambda each: each.fitness)
+        self.best_score_ = best.metrics[search.fitness.metrics[0]]
 
     def _check_estimator(self) -> None:
         name = type(self.estimator).__name__
@@ -211,7 +191,7 @@ def _unit(evaluator: ModelEvaluator, name: str) -> float:
         chance = evaluator.scorers[name](dummy.fit(X, y), X, y)
     except Exception:  # a scorer that looks inside its model, or data that the search will refuse
         return 1.0
-    return -chance if chance < -_ROUNDING else 1.0
+    return -chance if chance < -1e-14 else 1.0  # a perfect R² or accuracy may round below 0
 
 
 def _winner(search: Search) -> Candidate:
@@ -219,5 +199,5 @@ def _winner(search: Search) -> Candidate:
         return search.strategy.choose(ranked) or ranked[0].candidate
     # A tiny budget met no candidate under the cap on inputs.
     best = max(search.evaluations, key=lambda evaluation: evaluation.fitness)
-    mask = search.space.best_mask(merits(search.evaluations), search.space.cap)
+    mask = search.space.best_mask(mean_reliance(search.evaluations), search.space.cap)
     return Candidate(mask, best.candidate.settings)

@@ -1,12 +1,10 @@
 """Standard models on the same folds, to show what the evolved networks add."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import ThreadpoolController
 
@@ -17,24 +15,17 @@ from evosift.workers import checkpoint
 
 MAX_ROWS = 20_000
 """Baselines learn from a sample of at most this many rows, which bounds their time."""
-_MAX_BOOSTED_COLUMNS, _FINELY_BINNED_COLUMNS = 1000, 50
+_MAX_BOOSTED_COLUMNS = 1000
+"""Its time grows with them, and of more it gets the most correlated."""
 _PENALTIES = 10.0 ** np.arange(5, -1.1, -1)
+"""From a nearly constant model to a nearly free one, on standardised inputs."""
 _threads = ThreadpoolController()
 
 
-def bytes_needed(data: Dataset) -> float:
-    """Estimate the memory that one fold's baselines take."""
-    return 30.0 * data.values.shape[1] * (min(len(data), MAX_ROWS) + len(data) / 10)
-
-
-def fold_baselines(data: Dataset, fold: Fold, seed: int) -> dict[str, np.ndarray]:
-    """Return the baselines' predictions for a fold, without a copy of all its training rows."""
-    sample = fold.train[sample_of(len(fold.train), MAX_ROWS, seed)]
-    return baseline_predictions(data.take(sample), data.values[fold.test], seed)
-
-
-def baseline_predictions(train: Dataset, values: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """Fit a linear model and gradient boosting to ``train``, and predict for ``values``."""
+def baseline_predictions(data: Dataset, fold: Fold, seed: int) -> dict[str, np.ndarray]:
+    """Fit a linear model and gradient boosting to a fold, and predict its held-out rows."""
+    train = data.take(fold.train[sample_of(len(fold.train), MAX_ROWS, seed)])
+    values = data.values[fold.test]
     rng = np.random.default_rng(seed)
     encoding = Encoding.fit(train.values, train.schema.is_category).only("even")
     table, new = encoding.transform(train.values), encoding.transform(values)
@@ -43,11 +34,6 @@ def baseline_predictions(train: Dataset, values: np.ndarray, seed: int) -> dict[
         linear = _linear(train, table, rng)(new)
         checkpoint()
         return {"linear": linear, "boosting": _boosting(train, table, seed)(new)}
-
-
-def ignore_slow_convergence() -> None:
-    """Silence the linear baseline's solver, inside the caller's ``catch_warnings``."""
-    warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 
 def _fit(model: Any, data: Dataset, table: np.ndarray, rows: Any = slice(None)) -> Callable:
@@ -70,9 +56,7 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
     models = [LogisticRegression(warm_start=True) if classify else Ridge() for _ in range(6)]
 
     def fit(model: Any, penalty: float, rows: Any = slice(None)) -> Callable:
-        # Logistic regression has `alpha` from scikit-learn 1.10, which warns of `C`.
-        model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
-        return _fit(model, data, table, rows)
+        return _fit(model.set_params(alpha=penalty), data, table, rows)
 
     folds, losses = inner_folds(data, rng), []
     for penalty in _PENALTIES:
@@ -95,11 +79,11 @@ def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
     n_classes = len(data.task.classes)
     columns: Any = slice(None)
     if table.shape[1] > _MAX_BOOSTED_COLUMNS:
-        outcome = np.eye(n_classes)[data.truth] if n_classes else data.truth[:, None]
+        outcome = data.task.as_numbers(data.truth)
         strength = np.abs(table.T @ (outcome - outcome.mean(axis=0))).max(axis=1)
         columns = np.sort(np.argsort(-strength, kind="stable")[:_MAX_BOOSTED_COLUMNS])
     # Binned here, because scikit-learn takes 15 times as long when it has to bin weighted rows.
-    bins = 255 if table.shape[1] <= _FINELY_BINNED_COLUMNS else 63
+    bins = 255 if table.shape[1] <= 50 else 63  # fewer bins keep many columns quick
     edges = np.quantile(table[:, columns], np.linspace(0, 1, bins + 1)[1:-1], axis=0).T
 
     def binned(rows: np.ndarray) -> np.ndarray:

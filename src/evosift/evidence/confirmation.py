@@ -5,32 +5,56 @@ given other inputs swapped. ``benchmarks/confirmation.py`` checks the error rate
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
+from evosift.evidence.clusters import cluster_inputs, profiles, recodings, rows_to_compare
+from evosift.evidence.held_out import HeldOut
 from evosift.evidence.knockouts import Conditioning, Knockouts
-from evosift.measures.request import blocks
-from evosift.nets.model import Model
+from evosift.evidence.nested import FoldResult
+from evosift.evidence.prediction import LEVEL
+from evosift.measures.request import Ties, blocks
 from evosift.tables.dataset import Dataset
-from evosift.tables.splits import Fold
 from evosift.workers import Workers
 
-LEVEL = 0.05
 SHARED_ROWS = 1.2
 """Statistics are divided by this where folds share training rows, which ties them together."""
-_FLIPS, _MOST_BUNDLES = 1999, 256
-_SWAPS = 1.5e7
-_RUNNERS_UP, _MOST_GIVEN, _GROUPS_FOR_EACH_GIVEN, _ROWS_TO_REGRESS = 5, 60, 6, 2000
+_FLIPS = 1999
+"""They give a p-value near 0.05 to within 0.005."""
 
 
-@dataclass(frozen=True, eq=False)
-class Verdicts:
-    """An entry for each cluster."""
-
-    loss_rise: np.ndarray
-    p_adjusted: np.ndarray
+def confirm(
+    data: Dataset,
+    results: Sequence[FoldResult],
+    consensus: np.ndarray,
+    ties: Ties,
+    beats_chance: bool,
+    workers: Workers,
+    seed: int,
+    effort: float,
+) -> pd.DataFrame:
+    """Cluster the inputs and test each cluster. Clusters and their ``members`` come best first."""
+    rank, rows = np.argsort(consensus), rows_to_compare(data, np.random.default_rng(seed))
+    vectors = profiles(data, rows)
+    ties = [*ties, *recodings(data, rows, vectors)]
+    clusters = [sorted(each, key=rank.__getitem__) for each in cluster_inputs(vectors, ties)]
+    loss_rise, p_adjusted = _Test(data, results, seed, effort).test(clusters, vectors, workers)
+    table = pd.DataFrame(
+        {
+            "size": [len(cluster) for cluster in clusters],
+            "inputs": [", ".join(data.schema.names[at] for at in each) for each in clusters],
+            "loss_rise": loss_rise,
+            "p_adjusted": p_adjusted,
+            "confirmed": (p_adjusted <= LEVEL) & beats_chance,
+            "members": clusters,
+        }
+    )
+    leaders = rank[[cluster[0] for cluster in clusters]]
+    table = table.iloc[np.lexsort((leaders, -loss_rise, ~table["confirmed"]))]
+    table.insert(0, "cluster", np.arange(1, len(table) + 1))
+    return table
 
 
 def max_t_p_values(
@@ -50,29 +74,34 @@ def max_t_p_values(
     return 1 - below * special.ndtr(statistics.astype(float)) ** (n_clusters - len(rises))
 
 
-class Confirmation:
-    """Tests clusters with the outer folds' models. ``groups`` labels each fold's held-out rows."""
+class _Test:
+    """Tests clusters with the outer folds' models."""
 
     def __init__(
-        self,
-        data: Dataset,
-        folds: Sequence[Fold],
-        models: Sequence[Model],
-        groups: Sequence[np.ndarray],
-        seed: int,
-        share: float = 1.0,
+        self, data: Dataset, results: Sequence[FoldResult], seed: int, effort: float
     ) -> None:
-        self._data, self._labels = data, np.unique(np.concatenate(groups))
-        self._rng, *rngs = np.random.default_rng(seed).spawn(1 + len(folds))
+        held_out = HeldOut.of(data, [r.fold for r in results], [r.predicted for r in results])
+        self._data, self._labels = data, np.unique(held_out.groups)
+        self._rng, *rngs = np.random.default_rng(seed).spawn(1 + len(results))
+        swaps = effort * 1.5e7 / len(results)  # predictions, which take about a second in all
         self._folds = [
-            Knockouts(model, data, fold, labels, share * _SWAPS / len(folds), rng)
-            for model, fold, labels, rng in zip(models, folds, groups, rngs, strict=True)
+            Knockouts(
+                each.fit.model,
+                data,
+                each.fold,
+                held_out.groups[held_out.folds == at],
+                swaps,
+                rngs[at],
+            )
+            for at, each in enumerate(results)
         ]
-        self._sample = self._rng.permutation(len(data))[:_ROWS_TO_REGRESS]
-        self._n_bundles = min(len(self._labels), _MOST_BUNDLES)
-        self._divisor = SHARED_ROWS if len(folds) > 1 else 1.0
+        self._sample = self._rng.permutation(len(data))[:2000]
+        self._n_bundles = min(len(self._labels), 256)
+        self._divisor = SHARED_ROWS if len(results) > 1 else 1.0
 
-    def test(self, clusters: list[list[int]], profiles: np.ndarray, workers: Workers) -> Verdicts:
+    def test(
+        self, clusters: list[list[int]], profiles: np.ndarray, workers: Workers
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return each cluster's mean rise in loss, and the larger of its two adjusted p-values."""
         losses, roots = self._permuted(clusters, workers)
         loss_rise = losses.sum(axis=1, dtype=float) / sum(
@@ -80,9 +109,9 @@ class Confirmation:
         )
         p_adjusted = np.ones(len(clusters))
         if not len(used := np.flatnonzero(roots.any(axis=1))):
-            return Verdicts(loss_rise, p_adjusted)
+            return loss_rise, p_adjusted
         first = max_t_p_values(roots[used], len(clusters), self._divisor, self._rng)
-        leading = np.lexsort((-loss_rise[used], first))[: (first <= LEVEL).sum() + _RUNNERS_UP]
+        leading = np.lexsort((-loss_rise[used], first))[: (first <= LEVEL).sum() + 5]
         rivals = [clusters[at] for at in used[np.argsort(-loss_rise[used], kind="stable")]]
 
         def retest(cluster: list[int]) -> np.ndarray:
@@ -93,7 +122,7 @@ class Confirmation:
         again[leading] = workers.map(retest, [clusters[at] for at in used[leading]])
         second = max_t_p_values(again, len(clusters), self._divisor, self._rng)
         p_adjusted[used[leading]] = np.maximum(first, second)[leading].round(6)
-        return Verdicts(loss_rise, p_adjusted)
+        return loss_rise, p_adjusted
 
     def _permuted(self, clusters: list[list[int]], workers: Workers) -> np.ndarray:
         def knock_out(fold: Knockouts) -> tuple[list[int], np.ndarray]:
@@ -127,10 +156,11 @@ class Confirmation:
         """Choose the inputs that a cluster might only be standing in for.
 
         A regression on all the others would leave no residual where they outnumber the groups.
-        So it takes those of the clusters that help most, and those most like this one.
+        So it takes those of the clusters that help most, and those most like this one: one for
+        each six groups, up to 60.
         """
-        count = int(np.clip(self._data.n_groups // _GROUPS_FOR_EACH_GIVEN, 2, _MOST_GIVEN))
-        likeness = np.abs(profiles @ profiles[cluster[:_MOST_GIVEN]].T).max(axis=1)
+        count = int(np.clip(self._data.n_groups // 6, 2, 60))
+        likeness = np.abs(profiles @ profiles[cluster[:60]].T).max(axis=1)
         nearest = np.argsort(-likeness, kind="stable")
         nearest = nearest[~np.isin(nearest, cluster)]
         # One input from each helpful cluster in turn, so that a large one cannot take every place.

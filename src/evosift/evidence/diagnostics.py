@@ -1,5 +1,6 @@
 """Held-out predictions seen from other sides: decisions, ROC, calibration and errors."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ from sklearn.metrics import roc_curve
 
 from evosift import metrics
 from evosift.evidence.held_out import HeldOut
+from evosift.evidence.nested import FoldResult
+from evosift.evidence.records import Tables
+from evosift.tables.dataset import Dataset
+from evosift.tables.splits import Split
 
 
 def confusion(held_out: HeldOut) -> np.ndarray:
@@ -19,23 +24,24 @@ def confusion(held_out: HeldOut) -> np.ndarray:
     return table / table.sum() * len(np.unique(held_out.rows))
 
 
-def other_metrics(held_out: HeldOut) -> dict[str, float]:
-    """Return the familiar metrics that go beside the headline."""
-    truth, predicted, weights = held_out.truth, held_out.predicted, held_out.weights
-    if not held_out.has_classes:
-        return {
-            "rmse": held_out.task.loss(truth, predicted, weights) ** 0.5,
-            "mae": metrics.mean(np.abs(truth - predicted), weights),
-        }
-    table = confusion(held_out)
-    recalls = metrics.recalls(table)
-    found = {"sensitivity": recalls[1], "specificity": recalls[0]} if len(table) == 2 else {}
-    return {
-        "balanced_accuracy": float(np.nanmean(recalls)),
-        **found,
-        "accuracy": table.trace() / table.sum(),
-        "log_loss": held_out.task.loss(truth, predicted, weights),
+def prediction_tables(data: Dataset, split: Split, results: Sequence[FoldResult]) -> Tables:
+    """Return every held-out prediction, and the tables that sum them up."""
+    held_out, task = HeldOut.of(data, split.folds, [each.predicted for each in results]), data.task
+    repeat, fold = np.divmod(held_out.folds, split.n_folds)
+    columns = {
+        "row": data.row_numbers[held_out.rows],
+        "repeat": repeat + 1,
+        "fold": fold + 1,
+        "weight": held_out.weights,
+        "observed": task.labels(held_out.truth),
+        **task.columns(held_out.predicted, held_out.expected),
     }
+    tables = {"held_out": pd.DataFrame(columns, held_out.rows).sort_values(["repeat", "row"])}
+    if task.classes:
+        tables |= class_tables(held_out.at_headline_level(data), task.classes)
+    if data.subjects is not None:
+        tables["groups"] = by_group(held_out, data.subjects, task.classes)
+    return tables
 
 
 def class_tables(held_out: HeldOut, classes: tuple[Any, ...]) -> dict[str, pd.DataFrame]:
@@ -80,7 +86,7 @@ def _calibration(held_out: HeldOut, label: int) -> pd.DataFrame:
 
 def by_group(held_out: HeldOut, labels: np.ndarray, classes: tuple[Any, ...]) -> pd.DataFrame:
     """Return how each group fared. ``labels`` names every row's group."""
-    names, group = np.unique(labels[held_out.rows].astype(str), return_inverse=True)
+    names, group = np.unique(labels[held_out.rows], return_inverse=True)
     truth, predicted = held_out.truth, held_out.predicted
     columns = {"loss": held_out.task.losses(truth, predicted)}
     if not classes:

@@ -1,17 +1,18 @@
 """The direction and shape of an input's effect: partial dependence over the folds' models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from evosift.evidence.nested import FoldResult
+from evosift.evidence.rankings import background_rows
 from evosift.measures import Swapper
-from evosift.nets.model import Model
 from evosift.tables.dataset import Dataset
 
-_POINTS, _MOST_LEVELS = 15, 12
-_AGREEING, _SLIGHT_TURN, _CANCELLING = 0.7, 0.25, 0.35
+_MOST_LEVELS = 12
+"""As many as a small figure can label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +25,21 @@ class Effect:
 
 def effects(
     data: Dataset,
-    inputs: Sequence[int],
-    models: Sequence[Model],
-    samples: Iterable[Dataset],
-    target: str,
+    results: Sequence[FoldResult],
+    consensus: np.ndarray,
+    confirmed: Sequence[int],
+    seed: int,
 ) -> dict[int, Effect]:
-    """Set each input to a range of values in every model's sample of rows.
+    """Set the leading 12 inputs, and confirmed ones, to a range of values in each fold's model.
 
     A model that does not read an input says nothing about it.
     """
+    leading = {*consensus[:12], *confirmed}
+    inputs = [at for at in consensus.tolist() if at in leading][:30]
     grids = {at: _grid(data.values[:, at], data.schema.is_category[at]) for at in inputs}
     by_input: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {at: [] for at in inputs}
-    for model, rows in zip(models, samples, strict=True):
+    for result in results[:15]:  # more would add time, and no precision that shows
+        model, rows = result.fit.model, background_rows(data, result.fold.train, seed, 128)
         swapper, support = Swapper(model, rows.values), model.support
         for at, grid in grids.items():
             if support[at] and len(grid) > 1:
@@ -44,7 +48,7 @@ def effects(
     for at, pairs in by_input.items():
         if pairs:
             curves, moves = map(np.array, zip(*pairs, strict=True))
-            found[at] = _effect(data, at, grids[at], curves, moves.mean(axis=0), target)
+            found[at] = _effect(data, at, grids[at], curves, moves.mean(axis=0))
     return found
 
 
@@ -53,7 +57,7 @@ def _grid(values: np.ndarray, is_category: bool) -> np.ndarray:
     distinct, counts = np.unique(values, return_counts=True)
     if is_category or len(distinct) <= _MOST_LEVELS:
         return np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
-    shares = np.linspace(0.03, 0.97, _POINTS)
+    shares = np.linspace(0.03, 0.97, 15)
     grid = np.unique(np.quantile(values, shares, method="nearest"))
     return grid if len(grid) > 2 else np.unique(np.append(grid, np.quantile(distinct, shares)))
 
@@ -70,7 +74,7 @@ def _curve(
 
 
 def _effect(
-    data: Dataset, at: int, grid: np.ndarray, curves: np.ndarray, moves: np.ndarray, target: str
+    data: Dataset, at: int, grid: np.ndarray, curves: np.ndarray, moves: np.ndarray
 ) -> Effect:
     column, classes, mean = data.schema.inputs[at], data.task.classes, curves.mean(axis=0)
     # Folds are lined up at their means, so that the spread is of shapes and not of offsets.
@@ -89,7 +93,7 @@ def _effect(
         }
     )
     shown = int(np.ptp(mean, axis=0).argmax())
-    outcome = f"the chance of {labels[shown]}" if classes else target
+    outcome = f"the chance of {labels[shown]}" if classes else data.task.name
     return Effect(table, describe(curves[..., shown], moves[shown], levels, outcome))
 
 
@@ -99,16 +103,16 @@ def describe(curves: np.ndarray, row_range: float, levels: list[str], outcome: s
     span, top, bottom = np.ptp(mean), mean.argmax(), mean.argmin()
     if row_range == 0:
         return ""
-    if np.ptp(curves, axis=1).mean() < _CANCELLING * row_range:
+    if np.ptp(curves, axis=1).mean() < 0.35 * row_range:  # rows move, but their mean hardly
         return "depends on other inputs"
-    if (curves[:, top] > curves[:, bottom]).mean() < _AGREEING:
+    if (curves[:, top] > curves[:, bottom]).mean() < 0.7:
         return "unclear: the folds disagree"
     if levels:
         return f"{outcome} is highest for {levels[top]} and lowest for {levels[bottom]}"
     ends = mean[[0, -1]]
     hump, dip = mean[top] - ends.max(), ends.min() - mean[bottom]
-    if min(hump, dip) > _SLIGHT_TURN * span:
+    if min(hump, dip) > span / 4:
         return f"{outcome} rises and falls more than once"
-    if max(hump, dip) > _SLIGHT_TURN * span:
+    if max(hump, dip) > span / 4:
         return f"{outcome} is {'highest' if hump > dip else 'lowest'} at middle values"
     return f"higher values {'raise' if ends[1] > ends[0] else 'lower'} {outcome}"

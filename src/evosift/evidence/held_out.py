@@ -11,7 +11,8 @@ from evosift.tables.dataset import Dataset
 from evosift.tables.splits import Fold
 from evosift.tasks import Task
 
-_ROWS_THAT_MUST_MEET = 0.7
+_STRETCHES_OF_TIME = 30
+"""Neighbours in time are not independent, so intervals count this many stretches instead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +28,21 @@ class HeldOut:
     """What the fold's training rows alone suggest: their mean, or their classes' shares."""
     weights: np.ndarray
     groups: np.ndarray
+    cross_validated: bool = False
+    """Whether several models are scored, which learnt from overlapping rows."""
 
     @classmethod
     def of(cls, data: Dataset, folds: Sequence[Fold], predictions: Sequence[np.ndarray]) -> Self:
         """Gather each fold's predictions for its test rows."""
         rows = np.concatenate([fold.test for fold in folds])
         numbers = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-        expected = np.array([expectation(data, fold.train) for fold in folds])[numbers]
+        expected = np.array(
+            [data.task.constant(data.truth[train], data.weights[train]) for train, _ in folds]
+        )[numbers]
+        groups = data.groups[rows]
+        if data.order is not None and not data.has_subjects:
+            time = np.unique(data.order[rows], return_inverse=True)[1]
+            groups = time * _STRETCHES_OF_TIME // (time.max() + 1)
         predicted = np.concatenate(predictions)
         return cls(
             data.task,
@@ -43,13 +52,17 @@ class HeldOut:
             predicted,
             expected,
             data.weights[rows],
-            data.groups[rows],
+            groups,
+            len(folds) > 1,
         )
 
-    @property
-    def has_classes(self) -> bool:
-        """Whether this is a classification."""
-        return self.predicted.ndim == 2
+    def at_headline_level(self, data: Dataset) -> Self:
+        """Average each subject's predictions if it has one outcome."""
+        return self.pooled(data.groups) if data.has_one_outcome_per_subject else self
+
+    def other_metrics(self) -> dict[str, float]:
+        """Return the familiar metrics that go beside the headline."""
+        return self.task.other_metrics(self.truth, self.predicted, self.expected, self.weights)
 
     def pooled(self, labels: np.ndarray) -> Self:
         """Average the predictions of rows that share a label, and so an outcome, in each fold."""
@@ -63,12 +76,13 @@ class HeldOut:
             self.expected[first],
             np.ones(len(first)),
             self.groups[first],
+            self.cross_validated,
         )
 
     def within(self, labels: np.ndarray) -> Self:
         """Leave only the differences between rows that share a label. Each label counts alike."""
         pool = self._pools(labels)[1]
-        if self.has_classes:
+        if self.task.classes:
             cell = pool * self.predicted.shape[1] + self.truth
             weights = self.weights / np.bincount(cell, self.weights)[cell]
             return replace(self, folds=pool, weights=weights, expected=np.ones_like(self.expected))
@@ -82,11 +96,12 @@ class HeldOut:
     def comparable(self) -> tuple[np.ndarray, np.ndarray]:
         """Return class scores, and strata within which they may be ranked.
 
-        Folds are ranked apart where they can be. Where most hold a single class, as when one
-        subject is left out at a time, they are pooled with their training shares divided out.
+        Folds are ranked apart where they can be. Where over three rows in ten lie in folds of a
+        single class, as when one subject is left out at a time, they are pooled with their training
+        shares divided out.
         """
         mixed = np.bincount(np.unique(np.c_[self.folds, self.truth], axis=0)[:, 0]) > 1
-        if mixed[self.folds].mean() >= _ROWS_THAT_MUST_MEET or (self.expected == 1).all():
+        if mixed[self.folds].mean() >= 0.7 or (self.expected == 1).all():
             return self.predicted, self.folds
         odds = self.predicted / np.maximum(self.expected, 1e-12)
         return (odds / odds.sum(axis=1, keepdims=True)).round(9), np.zeros(len(odds), int)
@@ -98,8 +113,3 @@ class HeldOut:
 
     def _means(self, values: np.ndarray, pool: np.ndarray) -> np.ndarray:
         return metrics.pool_means(values, pool, self.weights)
-
-
-def expectation(data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """Return the best constant prediction for some rows."""
-    return data.task.constant(data.truth[rows], data.weights[rows])

@@ -1,157 +1,191 @@
-"""Many whole searches at once, each on its own training rows."""
+"""Nested cross-validation: one ``fit`` for each outer fold, on shared workers."""
 
+import json
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from evosift.search.contracts import Evaluation
-from evosift.search.evolution import Evolution
+from evosift.config import SearchConfig
+from evosift.search.fitting import Fit, fit
 from evosift.search.journal import Journal
-from evosift.search.plan import Plan
 from evosift.tables.dataset import Dataset
 from evosift.tables.memory import free_memory, release_memory
+from evosift.tables.splits import Fold
 from evosift.workers import Workers, checkpoint
 
-Found = TypeVar("Found")
-
-_BYTES_AT_ONCE = 250e6  # jobs on larger tables take turns, since each copies its rows
-_BYTES_FOR_A_CELL, _BYTES_FOR_AN_INPUT = 14, 8000  # the copy and its encoding; the fold scores
-_SHARE_OF_SEARCHING = 0.8  # of a search's work: the rest comes after its last candidate
+_BYTES_AT_ONCE = 250e6
+"""Each job copies its rows, so on larger tables they take turns and more cores need no more."""
 
 
 @dataclass(frozen=True, eq=False)
-class Assignment:
-    """One search. It sees ``rows`` of ``data`` and nothing else."""
+class FoldResult:
+    """A fit that saw only a fold's training rows, and its predictions for the held-out ones."""
 
-    name: str
-    data: Dataset
-    rows: np.ndarray
-    plan: Plan
-    seed: int
-    journal: Journal | None = field(default=None, repr=False)
-    """Trials to start from, in place of those on disk."""
+    fold: Fold
+    fit: Fit
+    predicted: np.ndarray
 
 
-Then = Callable[[int, Dataset, Evolution], Found]
-"""What to make of a search, given its position, its training rows and its evolution."""
-
-
-class Searches:
-    """Runs assignments on shared workers, keeps their journals, and counts their work."""
+class Runner:
+    """Runs fits side by side, keeps their journals, and counts their work. Use it in ``with``."""
 
     def __init__(
         self,
         workers: Workers,
-        expected: int,
-        on_progress: Callable[[float], None],
-        journals: Path | None = None,
+        seed: int,
+        on_progress: Callable[[float, str], None] = lambda share, stage: None,
+        folder: Path | None = None,
+        started: float = 0.0,
     ) -> None:
-        self.workers, self.expected, self.journals = workers, expected, journals
+        self.workers, self.seed, self.folder, self.started = workers, seed, folder, started
+        self.expected, self.stage = 0.0, ""
+        """For progress: the whole work, counted in fits, and the name of what is going on."""
+        self.deadline: float | None = None
+        """Searches stop then, on the clock of ``time.monotonic``."""
         self.candidates: dict[str, int] = {}
-        self._on_progress = on_progress
-        self._trained: dict[str, int] = {}
+        self.networks: dict[str, int] = {}
+        self._on_progress, self._lock = on_progress, threading.Lock()
         self._shares: dict[str, float] = {}
-        self._lock = threading.Lock()
-        # Drivers only decide and wait. While one decides, the workers train for the others.
-        self._drivers = Workers(workers.callers)
-        self._passes = Workers(workers.callers // 2 or 1)
+        self._open_journals: dict[str, Journal] = {}
+        # These threads only decide and wait. While one decides, the workers train for the others.
+        self.side_by_side = Workers(workers.callers)
+        self.passes = Workers(workers.callers // 2 or 1)
+        """For whole cross-validations, since one alone would not fill a large cluster."""
         spare = free_memory() / 3
-        self._memory = _Allowance(spare if workers.is_remote else min(spare, _BYTES_AT_ONCE))
+        self._spare = spare if workers.is_remote else min(spare, _BYTES_AT_ONCE)
+        self._borrowed, self._returned = list[float](), threading.Condition()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        pools = self.workers, self._drivers, self._passes
+        pools = self.workers, self.side_by_side, self.passes
         for pool in pools:  # all at once, so that none goes on waiting for another
             pool.cancel()
         for pool in pools:
             pool.__exit__(*exception)
 
-    @property
-    def networks_trained(self) -> int:
-        """The number of networks that the finished searches rest on."""
-        return sum(self._trained.values())
+    def seed_for(self, *keys: int) -> int:
+        """Return the seed of one part of the work."""
+        return int(np.random.SeedSequence([self.seed, *keys]).generate_state(1)[0])
 
     def journal(self, name: str) -> Journal:
         """Open the journal of a search."""
-        return Journal(self.journals and self.journals / f"{name}.log")
+        kept = self._open_journals.pop(name, None)
+        return kept or Journal(self.folder and self.folder / f"{name}.log")
 
-    def run(
-        self, assignments: Sequence[Assignment], then: Then[Found], deadline: float | None = None
+    def cross_validate(
+        self,
+        name: str,
+        config: SearchConfig,
+        data: Dataset,
+        folds: Mapping[int, Fold] | Sequence[Fold],
+        with_all_inputs: bool = False,
+    ) -> list[FoldResult]:
+        """Fit each fold. Its number, by default from 1, names its journal and decides its seed."""
+
+        def run(numbered: tuple[int, Fold]) -> FoldResult:
+            number, fold = numbered
+            label, usual = f"{name}-{number}", config.n_candidates or 80
+            found = fit(
+                config,
+                data if len(fold.train) == len(data) else data.take(fold.train),
+                self.seed_for(number),
+                self.workers,
+                journal=self.journal(label),
+                deadline=self.deadline,
+                callback=lambda tried: self.report(label, 0.9 * min(1, len(tried) / usual)),
+                with_all_inputs=with_all_inputs and len(fold.test) > 0,
+            )
+            self.candidates[label] = len(found.history.candidates)
+            self.networks[label] = found.n_trained
+            self.report(label, 1.0)
+            return FoldResult(fold, found, found.model.predict(data.values[fold.test]))
+
+        numbered = folds.items() if isinstance(folds, Mapping) else enumerate(folds, 1)
+        return self.map(run, list(numbered), data)
+
+    def map[Item, Found](
+        self, job: Callable[[Item], Found], items: Sequence[Item], data: Dataset
     ) -> list[Found]:
-        """Search, and return ``then(position, training rows, evolution)`` for each assignment."""
+        """Map a job that copies ``data`` and waits for the workers, as memory allows."""
+        # The copy and its encoding, and for each input a search's fold scores.
+        size = data.values.shape[1] * (14 * len(data) + 8000)
 
-        def drive(position: int) -> Found:
-            assignment = assignments[position]
-            data, rows = assignment.data, assignment.rows
-            train = data if len(rows) == len(data) else data.take(rows)
-            evolution = self._search(assignment, train, deadline)
-            found = then(position, train, evolution)
-            self.candidates[assignment.name] = len(evolution.search.evaluations)
-            self._trained[assignment.name] = evolution.n_trained
-            self._report(assignment.name, 1.0)
-            return found
-
-        rows, inputs = assignments[0].data.values.shape
-        size = inputs * (rows * _BYTES_FOR_A_CELL + _BYTES_FOR_AN_INPUT)
-        return self.side_by_side(drive, range(len(assignments)), size)
-
-    def side_by_side(
-        self, job: Callable[[Any], Found], items: Sequence[Any], bytes_each: float
-    ) -> list[Found]:
-        """Map a job that waits for the workers, as many at once as they and memory allow."""
-
-        def in_turn(item: Any) -> Found:
-            self._memory.take(bytes_each)
-            try:
+        def in_turn(item: Item) -> Found:
+            with self._borrowing(size):
                 checkpoint()
                 return job(item)
-            finally:
-                release_memory(bytes_each)
-                self._memory.give_back(bytes_each)
 
-        return self._drivers.map(in_turn, items)
+        return self.side_by_side.map(in_turn, items)
 
-    def passes(self, job: Callable[[Any], Found], items: Sequence[Any]) -> list[Found]:
-        """Map a job that calls ``run``. One pass over the folds would not fill a large cluster."""
-        return self._passes.map(job, items)
+    def affordable(self, config: SearchConfig, data: Dataset, fold: Fold, end: float) -> int:
+        """Search the first outer fold against the clock, and return what all searches can afford.
 
-    def _search(self, assignment: Assignment, train: Dataset, deadline: float | None) -> Evolution:
-        journal = assignment.journal or self.journal(assignment.name)
-        evolution = Evolution(
-            train, assignment.plan, assignment.seed, self.workers, journal=journal
+        Nothing else depends on the clock, so that number of candidates repeats the run, and a
+        resumed run keeps it.
+        """
+        record = self.folder and self.folder / "candidates.json"
+        if record and record.exists():
+            return int(json.loads(record.read_text()))
+        journal, started = self.journal("fold-1"), time.monotonic()
+        replayed, train = len(journal.fold_scores), data.take(fold.train)
+        deadline = started + 0.7 * (end - started) / self.expected  # the rest trains its model
+        pilot = fit(
+            config, train, self.seed_for(1), self.workers, journal=journal, deadline=deadline
         )
-        budget = assignment.plan.n_candidates or evolution.default_candidates
+        self._open_journals["fold-1"], now = journal, time.monotonic()
+        fixed = now - started - pilot.history.seconds
+        trained = max(1, len(journal.fold_scores) - replayed)
+        searching = pilot.history.seconds * len(journal.fold_scores) / trained
+        count = affordable(
+            len(pilot.history.candidates), searching, fixed, self.expected, end - now
+        )
+        if record:
+            record.with_suffix(".draft").write_text(str(count))
+            record.with_suffix(".draft").replace(record)
+        return count
 
-        def report(evaluations: Sequence[Evaluation]) -> None:
-            self._report(assignment.name, _SHARE_OF_SEARCHING * min(1, len(evaluations) / budget))
+    def begin(self, stage: str) -> None:
+        """Name the stage that starts now."""
+        self.stage = stage
+        self.report(stage, 0.0)
 
-        evolution.run(deadline, report)
-        return evolution
-
-    def _report(self, name: str, share: float) -> None:
+    def report(self, label: str, done: float) -> None:
+        """Say how many fits' worth of work one part has done."""
         with self._lock:
-            self._shares[name] = max(share, self._shares.get(name, 0))
-            self._on_progress(sum(self._shares.values()) / self.expected)
+            self._shares[label] = done
+            self._on_progress(
+                min(1.0, sum(self._shares.values()) / (self.expected or 1)), self.stage
+            )
+
+    @contextmanager
+    def _borrowing(self, size: float) -> Iterator[None]:
+        """Wait for some spare bytes. A job that needs more than there are runs alone."""
+        with self._returned:
+            self._returned.wait_for(
+                lambda: not self._borrowed or sum(self._borrowed) + size <= self._spare
+            )
+            self._borrowed.append(size)
+        try:
+            yield
+        finally:
+            release_memory(size)
+            with self._returned:
+                self._borrowed.remove(size)
+                self._returned.notify_all()
 
 
-class _Allowance:
-    """Bytes that jobs borrow. A job that needs more than there are runs alone."""
+def affordable(reached: int, searching: float, fixed: float, n_fits: float, left: float) -> int:
+    """Return the candidates for each search, given the seconds that the pilot spent on ``reached``.
 
-    def __init__(self, total: float) -> None:
-        self._total, self._lent, self._changed = total, list[float](), threading.Condition()
-
-    def take(self, size: float) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._lent or sum(self._lent) + size <= self._total)
-            self._lent.append(size)
-
-    def give_back(self, size: float) -> None:
-        with self._changed:
-            self._lent.remove(size)
-            self._changed.notify_all()
+    Every fit costs the ``fixed`` seconds, and all but the pilot have still to search.
+    """
+    for_each = (left - n_fits * fixed) / max(n_fits - 1, 1)
+    return int(np.clip(reached * for_each / max(searching, 1e-9), 1, reached))

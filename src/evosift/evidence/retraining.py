@@ -1,32 +1,36 @@
 """Hill's retraining test and the size curve: new networks on the inputs that a ranking picks."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
-from typing import NamedTuple, Self
+from itertools import batched, cycle, islice
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from evosift.config import SearchConfig
+from evosift.evidence.nested import FoldResult, Runner
+from evosift.evidence.prediction import headline
 from evosift.evidence.rankings import CONSENSUS, Scores, orders_of
-from evosift.nets.network import Network
+from evosift.evidence.records import Prediction, Score
 from evosift.nets.training import operations
-from evosift.search.committee import Committee
 from evosift.search.contracts import Candidate
-from evosift.search.evolution import Evolution
+from evosift.search.effort import Effort
+from evosift.search.fitting import net_space
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.tables.dataset import Dataset
-from evosift.workers import Workers
+from evosift.tables.encoding import Encoding
 
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 64, 128, 512, 2048)
-_LARGEST_K, _MOST_KS, _RANDOM_DRAWS, _MOST_VOTES = 64, 3, 3, 3
-_NETWORKS, _FEWEST_NETWORKS, _OPERATIONS = 200, 90, 2e11
-"""For each of five folds, at a full search budget."""
-_CELLS_FOR_A_NETWORK, _OPERATIONS_FOR_A_NETWORK, _OPERATIONS_TO_SCORE_A_ROW = 60, 1.5e9, 2e4
-_LASSO = 0.15
+_LARGEST_K = 64
+"""Hill's larger set."""
+_FIGURES = ["value", "low", "high"]
 
 
-class Pick(NamedTuple):
-    """A set of ``k`` inputs: a measure's "top" or "bottom", or a "random" draw."""
+class InputSet(NamedTuple):
+    """``k`` inputs: a measure's "top" or "bottom", or a "random" draw."""
 
     measure: str
     k: int
@@ -34,126 +38,152 @@ class Pick(NamedTuple):
     draw: int = 0
 
 
-@dataclass(frozen=True)
-class Design:
-    """The sets that every fold retrains on, and how many networks vote for each."""
-
-    sizes: list[int]
-    tested: list[Pick]
-    votes: int
-
-    @classmethod
-    def of(cls, data: Dataset, measures: list[str], share: float) -> Self:
-        """Plan from an operation count. A small ``share`` gets fewer sizes, then fewer measures."""
-        n_inputs = data.values.shape[1]
-        allowed = _affordable_networks(data) * share
-        sizes = [size for size in _SIZES if size < n_inputs]
-        sizes = [*sizes[:: 1 if allowed >= 2 * len(sizes) else 3], n_inputs]
-        for_each_k = 2 * (1 + len(measures)) + _RANDOM_DRAWS
-        n_ks = int(np.clip((allowed - len(sizes)) // for_each_k, 1, _MOST_KS))
-        rankings = [CONSENSUS, *(measures if allowed >= for_each_k / 2 else [])]
-        tested = []
-        for k in _ks(n_inputs, n_ks):
-            tested += [Pick(name, k, side) for name in rankings for side in ("top", "bottom")]
-            tested += [Pick("random", k, "random", draw) for draw in range(_RANDOM_DRAWS)]
-        return cls(
-            sizes, tested, int(np.clip(allowed // (len(sizes) + len(tested)), 1, _MOST_VOTES))
-        )
-
-    @property
-    def curve(self) -> list[Pick]:
-        """The consensus's top inputs at each size."""
-        return [Pick(CONSENSUS, size, "top") for size in self.sizes]
-
-    @property
-    def all_but_the_best(self) -> Pick:
-        """Every input but the consensus's first."""
-        return Pick(CONSENSUS, max(self.sizes[-1] - 1, 1), "bottom")
-
-
-def _affordable_networks(data: Dataset) -> float:
-    rows, n_inputs = data.values.shape
-    least = operations(rows, min(n_inputs, _LARGEST_K), 16, 4) + _OPERATIONS_TO_SCORE_A_ROW * rows
-    usual = min(_OPERATIONS_FOR_A_NETWORK, 3e6 * rows)
-    wanted = np.clip(rows * n_inputs / _CELLS_FOR_A_NETWORK, _FEWEST_NETWORKS, _NETWORKS)
-    return float(min(wanted, _OPERATIONS / max(least, usual)))
-
-
-def _ks(n_inputs: int, count: int) -> list[int]:
-    """Spread sizes geometrically, up to half the inputs so that top and bottom never overlap."""
-    largest = min(n_inputs // 2, _LARGEST_K)
-    if not largest:
-        return []
-    wanted = largest ** np.array([2 / 3, 1 / 3, 1][:count])
-    sizes = np.array([size for size in _SIZES if size <= largest])
-    return sorted({*sizes[np.abs(np.log(sizes / wanted[:, None])).argmin(axis=1)].tolist()})
-
-
 @dataclass(frozen=True, eq=False)
 class Retrained:
-    """One fold's predictions for its held-out rows."""
+    """Held-out scores of sets of inputs."""
 
-    predictions: dict[Pick, np.ndarray]
-    best_input: int
-    n_networks: int
+    by_ranking: pd.DataFrame
+    by_size: pd.DataFrame
+    leaders: list[int]
+    """Each fold's first input."""
+    without_leader: float
+
+    def smallest_set(self, consensus: list[str], score: Score) -> dict[str, Any] | None:
+        """Return the fewest leading inputs that score within 0.01 of any number of them."""
+        curve = self.by_size.set_index("inputs")["value"]
+        if not (score["better_than_chance"] and curve.max() > score["chance"]):
+            return None
+        size = int(curve.index[curve >= curve.max() - 0.01][0])
+        return {"size": size, "inputs": consensus[:size], "value": curve[size]}
+
+    def dominant_input(self, names: list[str], scores: Prediction) -> dict[str, Any] | None:
+        """Find the one input, if there is one, that gives nine tenths of the score by itself."""
+        score, known, chance = scores["score"], scores["baseline"], scores["score"]["chance"]
+        if len(names) == 1 or not score["better_than_chance"]:
+            return None
+        suspects: list[tuple] = []
+        if known and len(known["inputs"]) == 1:  # it has had whole searches of its own
+            suspects.append((*known["inputs"], known["alone"]["value"], known["without"]["value"]))
+        leader, count = Counter(self.leaders).most_common(1)[0]
+        if count > 0.8 * len(self.leaders):
+            suspects.append((names[leader], self.by_size["value"][0], self.without_leader))
+        for name, alone, without in suspects:
+            if alone - chance >= 0.9 * (score["value"] - chance):
+                return {"input": name, "alone": alone, "without": without}
+        return None
 
 
-def retrain(
-    evolution: Evolution,
-    scores: Scores,
-    design: Design,
-    held_out: np.ndarray,
-    workers: Workers,
+def plan(data: Dataset, measures: list[str], effort: float) -> tuple[list[InputSet], int]:
+    """Return the sets that test the rankings, and how many networks to train on each.
+
+    A fold gets 90 to 200 networks, about a third of its search, and fewer if they are costly.
+    """
+    rows, n_inputs = data.values.shape
+    cheapest = operations(rows, min(n_inputs, _LARGEST_K), 16, 4) + 2e4 * rows
+    affordable = 2e11 / max(cheapest, min(1.5e9, 3e6 * rows))
+    allowed = effort * min(float(np.clip(rows * n_inputs / 60, 90, 200)), affordable) - len(_SIZES)
+    for_each_k, largest = 2 * (1 + len(measures)) + 3, min(n_inputs // 2, _LARGEST_K)
+    # Spread geometrically, up to half the inputs so that top and bottom never overlap.
+    powers = [2 / 3, 1 / 3, 1][: int(np.clip(allowed // for_each_k, 1, 3))] if largest else []
+    sizes = [size for size in _SIZES if size <= largest]
+    sets = []
+    for k in sorted(
+        {min(sizes, key=lambda size: abs(math.log(size / largest**p))) for p in powers}
+    ):
+        for name in [CONSENSUS, *(measures if allowed > 0 else [])]:
+            sets += [InputSet(name, k, "top"), InputSet(name, k, "bottom")]
+        sets += [InputSet("random", k, "random", draw) for draw in range(3)]
+    return sets, int(np.clip(allowed // max(1, len(sets)), 1, 3))
+
+
+def retraining(
+    config: SearchConfig,
+    data: Dataset,
+    results: Sequence[FoldResult],
+    unseen: Sequence[Scores],
+    runner: Runner,
     seed: int,
+    effort: float,
 ) -> Retrained:
-    """Train on each set of the design, as ``scores`` pick it, and predict ``held_out`` values."""
-    n_inputs, rng = int(held_out.shape[1]), np.random.default_rng(seed)
-    orders = orders_of(scores, rng.random(n_inputs))  # so that no column gains by its position
+    """Train on the sets that each fold's ``unseen`` scores pick, and score them held out."""
+    n_inputs = data.values.shape[1]
+    tested, votes = plan(data, list(unseen[0]), effort)
+    curve = [InputSet(CONSENSUS, k, "top") for k in (*_SIZES, n_inputs) if k < n_inputs]
+    curve.append(InputSet(CONSENSUS, n_inputs, "top"))
+    all_but_the_best = InputSet(CONSENSUS, max(n_inputs - 1, 1), "bottom")
+    wanted = [*curve, *tested, all_but_the_best]
 
-    def inputs_of(pick: Pick) -> tuple[int, ...]:
-        order = rng.permutation(n_inputs) if pick.set == "random" else orders[pick.measure]
-        return tuple(sorted((order[::-1] if pick.set == "bottom" else order)[: pick.k].tolist()))
+    def one_fold(at: int) -> tuple[dict[InputSet, np.ndarray], int]:
+        rng = np.random.default_rng(seed + at)
+        orders = orders_of(
+            unseen[at], rng.random(int(n_inputs))
+        )  # so that no column gains by its place
 
-    sets = {p: inputs_of(p) for p in (*design.curve, *design.tested, design.all_but_the_best)}
-    distinct = list(dict.fromkeys(sets.values()))
-    table = evolution.evaluator.encoding.transform(held_out)
+        def inputs_of(each: InputSet) -> frozenset[int]:
+            order = rng.permutation(n_inputs) if each.set == "random" else orders[each.measure]
+            return frozenset((order[::-1] if each.set == "bottom" else order)[: each.k].tolist())
 
-    models = [_nearer_in_size(evolution, len(inputs)) for inputs in distinct]
-    voters = [
-        _adapted(evolution, member.candidate, np.isin(np.arange(n_inputs), inputs))
-        for inputs, committee in zip(distinct, models, strict=True)
-        for member in islice(cycle(committee.members), design.votes)
+        sets = {each: inputs_of(each) for each in wanted}
+        distinct = list(dict.fromkeys(sets.values()))
+        predicted = _predict_from(config, data, results[at], distinct, votes, runner, seed + at)
+        runner.networks[f"retraining-{at}"] = votes * len(distinct)
+        return {each: predicted[inputs] for each, inputs in sets.items()}, int(orders[CONSENSUS][0])
+
+    predictions, leaders = zip(*runner.map(one_fold, range(len(results)), data), strict=True)
+
+    def figures(each: InputSet) -> tuple[float, float, float]:
+        found = headline(data, [r.fold for r in results], [fold[each] for fold in predictions])
+        return found.value, *found.interval
+
+    keys = ["measure", "k", "set"]
+    table = pd.DataFrame([(*each[:3], *figures(each)) for each in tested], columns=keys + _FIGURES)
+    return Retrained(
+        table.groupby(keys, sort=False, as_index=False).mean(),
+        pd.DataFrame([(each.k, *figures(each)) for each in curve], columns=["inputs", *_FIGURES]),
+        list(leaders),
+        figures(all_but_the_best)[0],
+    )
+
+
+def _predict_from(
+    config: SearchConfig,
+    data: Dataset,
+    result: FoldResult,
+    sets: list[frozenset[int]],
+    votes: int,
+    runner: Runner,
+    seed: int,
+) -> dict[frozenset[int], np.ndarray]:
+    """Train on each set with the settings of the fold's model that is nearer to it in size."""
+    train, blends = data.take(result.fold.train), [result.fit.chosen, result.fit.all_inputs]
+    encoding = Encoding.fit(train.values, train.schema.is_category)
+    space = net_space(config, train, Effort.of(train, encoding))
+    evaluator, n_groups = NetEvaluator(train, encoding, [], seed), train.n_groups
+
+    def adapted(member: Candidate, inputs: frozenset[int]) -> Candidate:
+        settings, mask = dict(member.settings), np.isin(np.arange(space.n_inputs), [*inputs])
+        if "group_lasso" in settings and not mask.all():
+            # A lasso that was tuned to silence inputs would silence a set of weak ones. Keep it
+            # well below the penalty that just silences noise, which is √(2 log k / n).
+            ceiling = 0.15 * math.sqrt(math.log1p(len(inputs)) / n_groups)
+            settings["group_lasso"] = min(settings["group_lasso"], ceiling)
+        return space.decode(mask, settings)
+
+    nearer = [
+        min(filter(None, blends), key=lambda b: abs(math.log(b.model.support.sum() / len(inputs))))
+        for inputs in sets
     ]
-    repeats = [*range(design.votes)] * len(distinct)
-    networks = iter(workers.spread(NetEvaluator.train_on_all, evolution.evaluator, voters, repeats))
-    predicted = {
-        inputs: _vote(evolution, [*islice(networks, design.votes)], committee.slope, table)
-        for inputs, committee in zip(distinct, models, strict=True)
+    candidates = [
+        adapted(member, inputs)
+        for inputs, blend in zip(sets, nearer, strict=True)
+        for member in islice(cycle(blend.members), votes)
+    ]
+    repeats = [*range(votes)] * len(sets)
+    networks = runner.workers.spread(NetEvaluator.train_on_all, evaluator, candidates, repeats)
+    held_out = data.values[result.fold.test]
+    return {
+        inputs: evaluator.model(own, blend.slope).predict(held_out)
+        for inputs, blend, own in zip(
+            sets, nearer, batched(networks, votes, strict=True), strict=True
+        )
     }
-    by_pick = {pick: predicted[inputs] for pick, inputs in sets.items()}
-    return Retrained(by_pick, int(orders[CONSENSUS][0]), len(voters))
-
-
-def _nearer_in_size(evolution: Evolution, size: int) -> Committee:
-    """Choose whose settings to train with. Only the size of a set decides, never its ranking."""
-    committees = evolution.committee, evolution.full_committee
-    return min(committees, key=lambda committee: abs(math.log(committee.size / size)))
-
-
-def _vote(
-    evolution: Evolution, networks: list[Network], slope: float, table: np.ndarray
-) -> np.ndarray:
-    if logits := [network.logits(table) for network in networks if not network.diverged]:
-        return evolution.election.predictions(np.mean(logits, axis=0), slope)
-    chance = np.zeros((len(table), evolution.evaluator.n_outputs))
-    return evolution.election.predictions(chance, 0.0)
-
-
-def _adapted(evolution: Evolution, member: Candidate, mask: np.ndarray) -> Candidate:
-    """Ease a lasso that was tuned to silence inputs, or it would silence a set of weak ones."""
-    settings = dict(member.settings)
-    if "group_lasso" in settings and not mask.all():
-        n_groups = len(np.unique(evolution.evaluator.groups))
-        ceiling = _LASSO * math.sqrt(math.log1p(mask.sum()) / n_groups)
-        settings["group_lasso"] = min(settings["group_lasso"], ceiling)
-    return evolution.search.space.decode(mask, settings)

@@ -12,51 +12,51 @@ from scipy import special
 
 from evosift import metrics
 from evosift.evidence.held_out import HeldOut
+from evosift.evidence.records import Difference, Score
+from evosift.tasks import Task
 
 _AUC_WIDENING = 2.0
+"""``benchmarks/intervals.py`` checks this and the other factors here."""
 _AREAS = np.linspace(0, 1, 2001)
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
-    """A score with its 95% interval."""
+class Estimate:
+    """A task's score with its 95% interval."""
 
-    metric: str
+    task: Task
     value: float
     interval: tuple[float, float]
     influence: np.ndarray
     """How far each group moves the value. They sum to zero."""
     widening: float
 
-    @property
-    def chance(self) -> float:
-        """The score of a model that knows nothing."""
-        return 0.5 if self.metric == "auc" else 0.0
-
-    def as_dict(self) -> dict[str, Any]:
+    def record(self) -> Score:
         """Return the score as ``results.json`` holds it."""
-        return {
-            "metric": self.metric,
-            "value": self.value,
-            "interval": list(self.interval),
-            "chance": self.chance,
-            "better_than_chance": bool(self.interval[0] > self.chance),
-        }
+        return Score(
+            metric=self.task.metric,
+            value=self.value,
+            interval=list(self.interval),
+            chance=self.task.chance,
+            better_than_chance=bool(self.interval[0] > self.task.chance),
+        )
 
 
-def score(held_out: HeldOut, *, cross_validated: bool = True) -> Score:
-    """Score classes by AUC and numbers by R². With nothing to tell apart, it is NaN."""
+def estimate(held_out: HeldOut) -> Estimate:
+    """Score by the task's metric. With nothing to tell apart, it is NaN."""
     group = np.unique(held_out.groups, return_inverse=True)[1]
-    return (_auc if held_out.has_classes else _r2)(held_out, group, cross_validated)
+    return {"auc": _auc, "r2": _r2}[held_out.task.metric](held_out, group)
 
 
-def difference(first: Score, second: Score) -> dict[str, Any]:
+def difference(first: Estimate, second: Estimate) -> Difference:
     """Return how much better ``first`` is than ``second`` on the same rows, with an interval."""
     value, n_groups = first.value - second.value, len(first.influence)
     variance = first.widening * _variance(first.influence - second.influence)
     # Two models that happen to agree on these groups are not thereby known to be equal.
     margin = _critical_t(n_groups) * np.sqrt(variance + (0.5 / n_groups) ** 2)
-    return {"value": value, "interval": [value - margin, value + margin]}
+    return Difference(
+        value=value, interval=[value - margin, value + margin], above_zero=bool(value > margin)
+    )
 
 
 def _critical_t(n_groups: int) -> float:
@@ -80,9 +80,9 @@ def _newcombe_variance(area: Any, counts: list[tuple[float, float]]) -> Any:
     return total / max(1, len(counts) * (len(counts) - 1))
 
 
-def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
+def _auc(held_out: HeldOut, group: np.ndarray) -> Estimate:
     scores, strata = held_out.comparable()
-    weights, widening = held_out.weights, _AUC_WIDENING if cross_validated else 1.0
+    weights, widening = held_out.weights, _AUC_WIDENING if held_out.cross_validated else 1.0
     areas, influences = [], []
     group_counts, row_counts = list[tuple[float, float]](), list[tuple[float, float]]()
     for positive, class_scores in metrics.contrasts(held_out.truth, scores):
@@ -95,7 +95,7 @@ def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
                 m, n = (_effective_count(labels[side], weights[side]) for side in sides)
                 counts.append((m, n))
     if not areas:
-        return Score("auc", np.nan, (0.0, 1.0), np.zeros(group.max() + 1), widening)
+        return Estimate(held_out.task, np.nan, (0.0, 1.0), np.zeros(group.max() + 1), widening)
     value, influence = float(np.mean(areas)), np.mean(influences, axis=0)
     variance = 1.96**2 * _newcombe_variance(_AREAS, group_counts)
     if 0 < value < 1:
@@ -106,17 +106,17 @@ def _auc(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
         )
         variance *= min(1.0, max(seen, as_all_rows, as_one_row / 4) / as_one_row)
     plausible = np.append(_AREAS[(_AREAS - value) ** 2 <= widening * variance], value)
-    return Score(
-        "auc", value, (float(plausible.min()), float(plausible.max())), influence, widening
+    return Estimate(
+        held_out.task, value, (float(plausible.min()), float(plausible.max())), influence, widening
     )
 
 
-def _r2(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
+def _r2(held_out: HeldOut, group: np.ndarray) -> Estimate:
     truth, weights, n_groups = held_out.truth, held_out.weights, int(group.max()) + 1
-    widening = 1.8 + 15 / n_groups if cross_validated else 1.0
+    widening = 1.8 + 15 / n_groups if held_out.cross_validated else 1.0
     value = metrics.r2(truth, held_out.predicted, weights)
     if not value < 1:
-        return Score("r2", value, (value, value), np.zeros(n_groups), widening)
+        return Estimate(held_out.task, value, (value, value), np.zeros(n_groups), widening)
     errors = np.bincount(group, weights * held_out.task.losses(truth, held_out.predicted))
     spreads = np.bincount(group, weights * (truth - metrics.mean(truth, weights)) ** 2)
     # Leave each group out in turn, on the scale of log(error / variance), which is near normal.
@@ -127,4 +127,4 @@ def _r2(held_out: HeldOut, group: np.ndarray, cross_validated: bool) -> Score:
     variance = widening * (_variance(log_influence) + (1.5 / n_groups) ** 2)
     factor = np.exp(min(_critical_t(n_groups) * np.sqrt(variance), 50))
     interval = float(1 - (1 - value) * factor), float(1 - (1 - value) / factor)
-    return Score("r2", value, interval, -(1 - value) * log_influence, widening)
+    return Estimate(held_out.task, value, interval, -(1 - value) * log_influence, widening)

@@ -7,11 +7,10 @@ import numpy as np
 from evosift.tables.dataset import Dataset, is_constant_within
 
 
-def shuffle_outcomes(
-    data: Dataset, subjects: np.ndarray | None, units: np.ndarray | None, rng: np.random.Generator
-) -> Dataset:
+def shuffle_outcomes(data: Dataset, rng: np.random.Generator) -> Dataset:
     """Swap whole subjects' outcomes, or else whole recordings' outcomes within each subject."""
     truth, nowhere = data.truth, np.zeros(len(data), int)
+    subjects, units = data.groups if data.has_subjects else None, data.units
     if subjects is None and data.order is not None:
         # A rotation in time keeps each outcome beside its neighbours.
         in_time = np.argsort(data.order, kind="stable")

@@ -14,9 +14,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from evosift.eeg.columns import parse_columns
+from evosift.report.papers import hill, zheng
 from evosift.report.plots import evolution, inputs, performance, retrained
 from evosift.report.plots.canvas import figure_of, has_table, house_style
 from evosift.results.result import ResultData
+from evosift.tables.write import writing_whole
 
 MOST_EFFECTS = 6
 MOST_MAPS = 6
@@ -34,7 +36,6 @@ _BY_TABLE: dict[str, list[Drawing]] = {
     "agreement": [inputs.agreement],
     "retraining": [retrained.retraining, retrained.retraining_by_measure],
     "size_curve": [retrained.size_curve],
-    "history": [evolution.fitness],
 }
 
 
@@ -60,8 +61,10 @@ def save_figures(result: ResultData, folder: Path) -> dict[str, Picture]:
             drawn = draw(result)
             figure = figure_of(drawn) if isinstance(drawn, Axes) else drawn
             svg = as_svg(figure)
-            (folder / f"{name}.svg").write_bytes(svg)
-            _save_png(figure, folder / f"{name}.png")
+            with writing_whole(folder / f"{name}.svg") as draft:
+                draft.write_bytes(svg)
+            with writing_whole(folder / f"{name}.png") as draft:
+                _save_png(figure, draft)
             width, height = (round(96 * inches) for inches in figure.get_size_inches())
             pictures[name] = Picture(name, about, as_source(svg), width, height)
     return pictures
@@ -71,8 +74,13 @@ def _drawings(result: ResultData) -> Iterator[tuple[str, str, Drawing]]:
     plain = [draw for name, some in _BY_TABLE.items() if has_table(result, name) for draw in some]
     if not result.summary["data"]["classes"]:
         plain += [performance.predictions, performance.residuals]
-    if result.tables["history"]["generation"].nunique() > 1:
-        plain += [evolution.selection, evolution.allele_frequencies]
+    if paper := result.summary.get("paper"):
+        figures = {"hill": hill, "zheng": zheng}[paper["name"]].figures(result)
+        yield from ((name, "", partial(_same, figure)) for name, figure in figures.items())
+    else:
+        plain.append(evolution.fitness)
+        if result.tables["history"]["generation"].nunique() > 1:
+            plain += [evolution.selection, evolution.allele_frequencies]
     yield from ((draw.__name__, "", draw) for draw in plain)
     if has_table(result, "effects"):
         for at, name in enumerate(result.tables["effects"]["input"].unique()[:MOST_EFFECTS], 1):
@@ -83,6 +91,10 @@ def _drawings(result: ResultData) -> Iterator[tuple[str, str, Drawing]]:
         # One subject's map was asked for, and comes last.
         for at, name in enumerate(names[:-1][: MOST_MAPS - 1] + names[-1:], 1):
             yield f"scalp_{at}", name, partial(inputs.scalp, name=name, features=features)
+
+
+def _same(figure: Figure, result: ResultData) -> Figure:
+    return figure
 
 
 def _features_to_map(result: ResultData) -> list[str] | None:
@@ -112,4 +124,4 @@ def _save_png(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-    picture.convert("RGB").save(path, dpi=(_PRINT_DPI, _PRINT_DPI), compress_level=1)
+    picture.convert("RGB").save(path, "PNG", dpi=(_PRINT_DPI, _PRINT_DPI), compress_level=1)

@@ -157,7 +157,7 @@ def _ranking(result: ResultData) -> Iterator[str]:
             "Rankings from training rows were tested by retraining on their top, bottom and random "
             "inputs (Hill, n.d.)."
         )
-    if (summary.get("stability") or {}).get("value") is not None:
+    if "stability" in summary and summary["stability"]["value"] is not None:
         yield "The stability of selection was measured over the folds (Nogueira et al. 2018)."
     if result.confirmed is not None:
         yield (

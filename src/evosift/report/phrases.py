@@ -1,13 +1,14 @@
 """The numbers and names that the terminal, the figures and the page all spell alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evosift.errors import listing
-from evosift.tables.names import named_like_subject
+import pandas as pd
 
-Summary = dict[str, Any]
+from evosift.errors import listing
+from evosift.evidence.records import Summary
+from evosift.tables.names import named_like_subject
 
 METRIC_NAMES = {"auc": "AUC", "r2": "R²"}
 BASELINE_NAMES = {
@@ -44,6 +45,16 @@ def percent(share: Any) -> str:
     return f"{share:.0%}" if is_known(share) else MISSING
 
 
+def cell(value: Any, form: str = "") -> str:
+    """Format a value, or show a dash for one that is missing."""
+    return MISSING if pd.isna(value) else format(value, form)
+
+
+def points(share: Any, sign: str = "") -> str:
+    """Format a share as percentage points."""
+    return cell(None if pd.isna(share) else 100 * share, f"{sign}.2f")
+
+
 def p_value(p: Any) -> str:
     """Return "p = 0.012" or "p < 0.001"."""
     if not is_known(p):
@@ -51,7 +62,7 @@ def p_value(p: Any) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2f}" if p >= 0.1 else f"p = {p:.3f}"
 
 
-def span(score: dict[str, Any], sign: str = "") -> str:
+def span(score: Mapping[str, Any], sign: str = "") -> str:
     """Return "0.66 to 0.90", or nothing for a score without an interval."""
     ends = score.get("interval") or [None]
     if not all(map(is_known, [score["value"], *ends])):
@@ -59,7 +70,7 @@ def span(score: dict[str, Any], sign: str = "") -> str:
     return " to ".join(number(end, sign) for end in ends)
 
 
-def with_interval(score: dict[str, Any], sign: str = "", label: str = "95% interval ") -> str:
+def with_interval(score: Mapping[str, Any], sign: str = "", label: str = "95% interval ") -> str:
     """Return "0.81 (95% interval 0.66 to 0.90)"."""
     ends = span(score, sign)
     return number(score["value"], sign) + (f" ({label}{ends})" if ends else "")

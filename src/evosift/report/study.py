@@ -1,4 +1,4 @@
-"""The report of a default study."""
+"""The report of a study."""
 
 from pathlib import Path
 
@@ -8,17 +8,17 @@ from evosift.report.gallery import save_figures
 from evosift.report.listings import listings
 from evosift.report.measures import MEASURES, measure_name
 from evosift.report.methods import methods, references
-from evosift.report.page import write_page
+from evosift.report.page import fill
 from evosift.report.plots.performance import MOST_DOTS
 from evosift.report.words import answers
 from evosift.results.result import ResultData
+from evosift.tables.write import writing_whole
 
 
 def write_report(result: ResultData, folder: Path) -> None:
     """Write ``report.html``, and its figures in ``figures``."""
     summary, paragraphs = result.summary, methods(result)
-    write_page(
-        folder / "report.html",
+    page = fill(
         "study.html",
         summary=summary,
         answers=answers(summary),
@@ -37,3 +37,5 @@ def write_report(result: ResultData, folder: Path) -> None:
         counted=counted,
         listing=listing,
     )
+    with writing_whole(folder / "report.html") as draft:
+        draft.write_text(page, encoding="utf-8", newline="\n")

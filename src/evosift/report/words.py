@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from evosift.errors import counted, listing
+from evosift.evidence.records import Difference, Score, Summary, Work
 from evosift.report.phrases import (
     BASELINE_NAMES,
-    METRIC_NAMES,
-    Summary,
     amount,
+    cell,
     cluster_name,
     group_noun,
     is_known,
@@ -25,11 +25,10 @@ from evosift.report.phrases import (
     with_interval,
 )
 
-__all__ = ["METRIC_NAMES", "Answer", "answer", "answers", "with_interval"]
-
 _FEW_GROUPS = 60
 """With fewer, even an effect as large as the noise is often left unconfirmed."""
 _UNSTABLE, _STABLE = 0.4, 0.75
+"""The grades that Nogueira et al. (2018) take from Fleiss's kappa."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,9 @@ class Answer:
 
 
 def answers(summary: Summary) -> list[Answer]:
-    """Answer the three questions."""
-    return [_prediction(summary), _inputs(summary), _trust(summary)]
+    """Answer the three questions and, in a reproduction, say what the paper's procedure gives."""
+    paper = [_paper(summary["paper"])] if "paper" in summary else []
+    return [_prediction(summary), _inputs(summary), _trust(summary), *paper]
 
 
 def answer(summary: Summary) -> list[str]:
@@ -53,6 +53,26 @@ def answer(summary: Summary) -> list[str]:
         lines += [f"{each.question} {each.verdict}", *(f"  {line}" for line in each.lines)]
     lines += [f"  Warning: {text}" for text in summary["warnings"]]
     return [printable(line) for line in lines]
+
+
+def _paper(paper: dict[str, Any]) -> Answer:
+    if paper["name"] == "hill":
+        verdict = f"Test accuracy {paper['accuracy']:.2%} and AUC {paper['auc']:.2f}."
+        lines = [
+            f"It picks {paper['chosen']} by that same test, which holds only "
+            f"{paper['split']['test']['groups']:,} groups, so these are optimistic and unsure.",
+            f"Always naming the commonest training class scores {paper['majority_accuracy']:.2%}.",
+        ]
+    else:
+        final, earlier = paper["final"], paper["baseline"]
+        verdict = f"R² {cell(final['best_fold_r2'], '.3f')} on its best fold, which is optimistic."
+        lines = [
+            f"It selects {listing(paper['selected'], 14)}.",
+            f"On the test rows that network has {cell(final['test_r2'], '.3f')}, and the 10-unit "
+            f"baseline {cell(earlier['test_r2'], '.3f')}.",
+        ]
+    lines += [*paper["differences"], "Leak-free answers stand above. Quote those."]
+    return Answer(f"What does {paper['name'].title()}'s procedure give?", verdict, "mixed", lines)
 
 
 def _prediction(summary: Summary) -> Answer:
@@ -116,7 +136,7 @@ def _rivals(summary: Summary) -> str:
     return f"On the same folds: {scores}. {_standing(summary['score'], rivals)}".rstrip()
 
 
-def _standing(ours: dict[str, Any], rivals: dict[str, Any]) -> str:
+def _standing(ours: Score, rivals: dict[str, Score]) -> str:
     """Say plainly whether the search bought anything."""
     rivals = {name: score for name, score in rivals.items() if is_known(score["value"])}
     if not rivals or not is_known(ours["value"]):
@@ -136,7 +156,7 @@ def _standing(ours: dict[str, Any], rivals: dict[str, Any]) -> str:
     return "The evolved model is not clearly ahead of them all."
 
 
-def _excludes_zero(difference: dict[str, Any], side: int) -> bool:
+def _excludes_zero(difference: Difference, side: int) -> bool:
     return all(is_known(end) and side * end > 0 for end in difference["interval"])
 
 
@@ -165,7 +185,7 @@ def _about_confirmation(summary: Summary) -> Iterator[str]:
     if level == "none":
         yield "A search selects and ranks inputs even in pure noise, so these are no finding."
     elif level == "confirmed":
-        if any(len(cluster["inputs"]) > 1 for cluster in summary["confirmed"]):
+        if any(len(cluster["inputs"]) > 1 for cluster in summary["confirmed"] or []):
             yield "Inputs in brackets are too alike to tell apart, and are confirmed only as a set."
     elif summary["confirmed"] is not None and summary["data"]["groups"] < _FEW_GROUPS:
         few = counted(summary["data"]["groups"], noun)
@@ -262,8 +282,7 @@ def _permutation_test(summary: Summary) -> Iterator[str]:
 
 
 def _stability(summary: Summary) -> Iterator[str]:
-    stability = summary.get("stability") or {}
-    if (value := stability.get("value")) is not None:
+    if (stability := summary.get("stability")) and (value := stability["value"]) is not None:
         grade = "high" if value >= _STABLE else "moderate" if value >= _UNSTABLE else "low"
         yield (
             f"Over {stability['searches']} separate searches, the choice of inputs has {grade} "
@@ -271,7 +290,7 @@ def _stability(summary: Summary) -> Iterator[str]:
         )
 
 
-def _cut_short(search: dict[str, Any]) -> Iterator[str]:
+def _cut_short(search: Work) -> Iterator[str]:
     if count := search.get("searches_cut_short"):
         yield (
             f"{count:,} of {search['searches']:,} searches stopped before trying all their "

@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -13,13 +13,13 @@ import numpy as np
 
 from evosift.errors import EvosiftError
 from evosift.nets.model import Model
+from evosift.results.migration import FORMAT_VERSION, migrate_summary, migrate_usage
 from evosift.results.model_format import MODEL_FILES, read_model, write_model
 from evosift.results.predictor import Predictor, Usage
 from evosift.results.result import ResultData
 from evosift.results.table_format import column_types, read_typed
 from evosift.tables.write import write_table
 
-FORMAT_VERSION = 1
 SUMMARY_FILE, SETTINGS_FILE = "results.json", "settings.toml"
 _CHECKED = ("tables", "model", "folds")
 
@@ -78,7 +78,7 @@ def _checksum_of_file(path: Path) -> str:
     return f"{zlib.crc32(content):08x}"
 
 
-def _checksum_of_summary(summary: dict[str, Any]) -> str:
+def _checksum_of_summary(summary: Mapping[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(plain(summary), sort_keys=True).encode()):08x}"
 
 
@@ -98,7 +98,7 @@ def read_result(folder: Path) -> ResultData:
         fold_models = [_read_model(folder, f"folds/{number}", files)[0] for number in numbers]
         settings = folder / SETTINGS_FILE
         text = settings.read_text("utf-8", errors="replace") if settings.is_file() else ""
-    return ResultData(summary, tables, read_predictor(folder), fold_models, text)
+    return ResultData(migrate_summary(summary), tables, read_predictor(folder), fold_models, text)
 
 
 def read_predictor(folder: Path) -> Predictor:
@@ -106,7 +106,7 @@ def read_predictor(folder: Path) -> Predictor:
     summary = _read_summary(folder)
     with _naming_damage(folder):
         model, usage = _read_model(folder, "model", summary["files"])
-        return Predictor(model, Usage(**usage))
+        return Predictor(model, Usage(**migrate_usage(usage, summary["format_version"])))
 
 
 def _read_model(folder: Path, part: str, files: dict[str, Any]) -> tuple[Model, Any]:

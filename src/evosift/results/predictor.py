@@ -25,8 +25,8 @@ class Usage:
 
     identifiers: list[str]
     """Columns to copy beside predictions, where new rows have them."""
-    class_shares: list[float]
-    """In training. They set the thresholds."""
+    thresholds: list[float]
+    """For each class. ``prediction`` is the one whose probability stands highest over its own."""
     ranges: dict[str, list[float]]
     """For each number: its least, its greatest and its typical size in training."""
     recipe: dict[str, Any] | None = None
@@ -52,10 +52,10 @@ class Predictor:
     usage: Usage
 
     def __post_init__(self) -> None:
-        shares, ranges = self.usage.class_shares, self.usage.ranges.values()
+        shares, ranges = self.usage.thresholds, self.usage.ranges.values()
         is_whole = len(shares) == len(self.model.task.classes) and {*map(len, ranges)} <= {3}
         if not (is_whole and np.isfinite(np.concatenate([shares, *ranges])).all()):
-            raise ValueError("the model's class shares or ranges do not fit it")
+            raise ValueError("the model's thresholds or ranges do not fit it")
 
     def predict(self, frame: pd.DataFrame, per: str | None = None) -> pd.DataFrame:
         """Return identifiers, ``prediction`` and ``probability_<label>``: a row for each row.
@@ -79,9 +79,7 @@ class Predictor:
             fixed = identifiers.groupby(pools).nunique().max() <= 1
             kept = dict.fromkeys([per, *fixed.index[fixed]])
             identifiers = frame[list(kept)].iloc[np.unique(pools, return_index=True)[1]]
-        answers = prediction_columns(
-            predicted, self.model.task.classes, np.array(self.usage.class_shares)
-        )
+        answers = self.model.task.columns(predicted, np.array(self.usage.thresholds))
         return identifiers.assign(**answers)
 
     def _normalise(
@@ -138,15 +136,3 @@ def _count_far_outside(values: np.ndarray, low: float, high: float, typical: flo
     span = high - low
     far = (values < low - span) | (values > high + span) | ((values > 0) & (values < low / 100))
     return int(far.sum())
-
-
-def prediction_columns(
-    predicted: np.ndarray, classes: tuple[Any, ...], shares: np.ndarray
-) -> dict[str, Any]:
-    """Return ``prediction``, and for classes each one's ``probability_<label>``."""
-    if not classes:
-        return {"prediction": predicted}
-    labels = pd.Series(classes).to_numpy()[metrics.decide(predicted, shares)]
-    return {"prediction": labels} | {
-        f"probability_{c}": predicted[:, k] for k, c in enumerate(classes)
-    }

@@ -1,10 +1,10 @@
 """What a study found, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
+from evosift.evidence.records import Cluster, Score, Summary
 from evosift.nets.model import Model
 from evosift.results.predictor import Predictor
 
@@ -13,7 +13,7 @@ from evosift.results.predictor import Predictor
 class ResultData:
     """``summary`` is ``results.json``, and each of ``tables`` is a CSV file of the same name."""
 
-    summary: dict[str, Any]
+    summary: Summary
     tables: dict[str, pd.DataFrame]
     predictor: Predictor
     fold_models: list[Model] = field(default_factory=list)
@@ -22,7 +22,7 @@ class ResultData:
     """The text of the settings file that repeats the study."""
 
     @property
-    def score(self) -> dict[str, Any]:
+    def score(self) -> Score:
         """The held-out headline, with its interval."""
         return self.summary["score"]
 
@@ -32,7 +32,7 @@ class ResultData:
         return self.summary["selected"]
 
     @property
-    def confirmed(self) -> list[dict[str, Any]] | None:
+    def confirmed(self) -> list[Cluster] | None:
         """The clusters of inputs that are shown to help on held-out groups. None if not tested."""
         return self.summary["confirmed"]
 

@@ -124,8 +124,3 @@ class Effort:
             }
             for activation, hidden, view, rate, decay, lasso, steps in rows
         ]
-
-
-def is_near_linear(founder: Settings) -> bool:
-    """Is this one of the starts above that penalties keep close to a linear model?"""
-    return founder.get("activation") in ("identity", "tanh") and "encoding" in founder

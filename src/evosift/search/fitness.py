@@ -101,9 +101,10 @@ def _metric(name: str, task: Task) -> Metric:
         return own[name]
     choices = [*own, *_ALWAYS_KNOWN]
     if any(name in kind("", (0, 1)).fitness_terms for kind in TASKS.values()):
+        kind = f"{'has' if task.classes else 'is'} {task.description}"
         raise EvosiftError(
-            f"The fitness cannot use {name!r}, because the target {task.name!r} "
-            f"{'has' if task.classes else 'is'} {task.description}. Choose from: {listing(choices)}."
+            f"The fitness cannot use {name!r}, because the target {task.name!r} {kind}. "
+            f"Choose from: {listing(choices)}."
         )
     from sklearn.metrics import get_scorer_names
 

@@ -4,15 +4,19 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
-from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation, Evaluator, FoldScore, Strategy
+from evosift.config import TuningConfig
+from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation, Evaluator, FoldScore
 from evosift.search.fitness import Fitness
 from evosift.search.journal import Journal, fold_score_key
 from evosift.search.space import SearchSpace
+from evosift.search.strategies.base import Strategy
 from evosift.workers import Workers
 
-_PACEMAKERS = 6
-"""A candidate is hopeless if, on the first folds, it trails all of this many leaders."""
+_RACE_LEADERS = 6
+"""A candidate is stopped if, on the first folds, it trails all of this many leaders. A generation
+has ten, so an average one is stopped and a good one seldom."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,13 @@ class Budget:
     patience: int | None = None
     """Generations without a better candidate."""
 
+    @classmethod
+    def of(cls, config: TuningConfig, usual: int, deadline: float | None) -> Self:
+        """Given only a deadline, use all the time up to it."""
+        return cls(config.n_candidates or (None if deadline else usual), deadline, config.patience)
 
-Callback = Callable[[Sequence[Evaluation]], bool | None]
+
+type Callback = Callable[[Sequence[Evaluation]], bool | None]
 """Called after each generation with every evaluation so far. Returning true stops the search."""
 
 
@@ -46,12 +55,8 @@ class Search:
         workers: Workers,
         journal: Journal | None = None,
     ) -> None:
-        self.space, self.strategy, self.evaluator, self.fitness = (
-            space,
-            strategy,
-            evaluator,
-            fitness,
-        )
+        self.space, self.strategy = space, strategy
+        self.evaluator, self.fitness = evaluator, fitness
         self.evaluations: list[Evaluation] = []
         self._workers, self._journal = workers, journal or Journal()
         self._used: set[str] = set()
@@ -71,7 +76,11 @@ class Search:
 
     def evaluate(self, candidate: Candidate) -> Evaluation:
         """Score one more candidate on every fold, outside the history."""
-        return self._evaluate([candidate], self.evaluations[-1].generation, race=False)[0]
+        return self.evaluate_all([candidate])[0]
+
+    def evaluate_all(self, candidates: list[Candidate]) -> list[Evaluation]:
+        """The same for several at once."""
+        return self._evaluate(candidates, self.evaluations[-1].generation, race=False)
 
     def run(self, budget: Budget, callback: Callback | None = None) -> None:
         """Search until the budget is spent or the strategy has no more to ask."""
@@ -117,59 +126,59 @@ class Search:
         self, candidates: list[Candidate], generation: int, race: bool = True
     ) -> list[Evaluation]:
         folds = list(range(self.evaluator.n_folds))
-        heat = folds[: (len(folds) + 1) // 3]
-        rest = folds[len(heat) :] + [ALL_ROWS] * self.strategy.needs_reliance
+        first = folds[: (len(folds) + 1) // 3]
+        rest = folds[len(first) :] + [ALL_ROWS] * self.strategy.needs_reliance
         fold_scores: list[dict[int, FoldScore]] = [{} for _ in candidates]
-        runners = list(range(len(candidates)))
-        leaders = self.ranked()[:_PACEMAKERS] if race and self.strategy.races and heat else []
-        if len(leaders) == _PACEMAKERS:
-            self._try(candidates, runners, heat, fold_scores)
-            pace = min(self._judge(o.candidate, o.fold_scores, heat)[0] for o in leaders)
-            runners = [
-                i for i in runners if self._judge(candidates[i], fold_scores[i], heat)[0] >= pace
+        kept = list(range(len(candidates)))
+        leaders = self.ranked()[:_RACE_LEADERS] if race and self.strategy.races and first else []
+        if len(leaders) == _RACE_LEADERS:
+            self._score_on(candidates, kept, first, fold_scores)
+            bar = min(self._fitness_on(o.candidate, o.fold_scores, first)[0] for o in leaders)
+            kept = [
+                i for i in kept if self._fitness_on(candidates[i], fold_scores[i], first)[0] >= bar
             ]
-            self._try(candidates, runners, rest, fold_scores)
+            self._score_on(candidates, kept, rest, fold_scores)
         else:
-            self._try(candidates, runners, heat + rest, fold_scores)
+            self._score_on(candidates, kept, first + rest, fold_scores)
         evaluations = []
         for index, (candidate, tried) in enumerate(zip(candidates, fold_scores, strict=True)):
-            fitness, metrics = self._judge(candidate, tried, folds if index in runners else heat)
-            fitness = fitness if index in runners else -math.inf
+            fitness, metrics = self._fitness_on(candidate, tried, folds if index in kept else first)
+            fitness = fitness if index in kept else -math.inf
             evaluations.append(Evaluation(candidate, fitness, metrics, tried, generation))
         return evaluations
 
-    def _judge(
+    def _fitness_on(
         self, candidate: Candidate, fold_scores: dict[int, FoldScore], folds: list[int]
     ) -> tuple[float, dict[str, float]]:
         names = fold_scores[folds[0]].metrics
         metrics = {n: sum(fold_scores[f].metrics[n] for f in folds) / len(folds) for n in names}
         return self.fitness(metrics, candidate.size, self.space.n_inputs), metrics
 
-    def _try(
+    def _score_on(
         self,
         candidates: list[Candidate],
-        runners: list[int],
+        kept: list[int],
         folds: list[int],
         fold_scores: list[dict[int, FoldScore]],
     ) -> None:
-        """Fill in the runners' fold scores on some folds, training only what the journal lacks."""
-        keys = {(i, fold): fold_score_key(candidates[i], fold) for fold in folds for i in runners}
+        """Fill in the kept candidates' scores on some folds, training what the journal lacks."""
+        keys = {(i, fold): fold_score_key(candidates[i], fold) for fold in folds for i in kept}
         known = self._journal.fold_scores
-        tasks = []
+        batches = []
         for fold in folds:
-            new = {keys[i, fold]: candidates[i] for i in runners if keys[i, fold] not in known}
+            new = {keys[i, fold]: candidates[i] for i in kept if keys[i, fold] not in known}
             names, pending = list(new), list(new.values())
             for batch in self.evaluator.batches(pending, fold):
-                tasks.append(([names[i] for i in batch], [pending[i] for i in batch], fold))
-        results = self._workers.spread(_evaluate_task, self.evaluator, tasks)
-        for task, done in zip(tasks, results, strict=True):
-            self._journal.record(dict(zip(task[0], done, strict=True)))
+                batches.append(([names[i] for i in batch], [pending[i] for i in batch], fold))
+        results = self._workers.spread(_evaluate_batch, self.evaluator, batches)
+        for (names, _, _), done in zip(batches, results, strict=True):
+            self._journal.record(dict(zip(names, done, strict=True)))
         for (index, fold), key in keys.items():
             fold_scores[index][fold] = known[key]
         self._used.update(keys.values())
 
 
-def _evaluate_task(
-    evaluator: Evaluator, task: tuple[list[str], list[Candidate], int]
+def _evaluate_batch(
+    evaluator: Evaluator, batch: tuple[list[str], list[Candidate], int]
 ) -> list[FoldScore]:
-    return evaluator.evaluate(*task[1:])
+    return evaluator.evaluate(*batch[1:])

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import clone, config_context, get_config
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils._indexing import _get_column_indices
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
@@ -92,6 +94,7 @@ class ModelEvaluator:
             if value is None and name.rpartition("__")[2] == "random_state"
         ]
         model.set_params(**dict.fromkeys(unseeded, self.seed))
+        _narrow_column_lists(model, self.X, candidate.mask_for(fold))
         rows = self._training_rows(fold)
         extras = _fit_arguments(model, _take(self.weights, rows), _take(self.groups, rows))
         model.fit(self._inputs(candidate, fold, rows), _take(self.y, rows), **extras)
@@ -154,6 +157,20 @@ class ModelEvaluator:
         if self._is_pairwise and fold != ALL_ROWS:
             return _safe_indexing(inputs, self.folds[fold].train, axis=1)
         return inputs if mask.all() else _safe_indexing(inputs, np.flatnonzero(mask), axis=1)
+
+
+def _narrow_column_lists(model: Any, X: Any, mask: np.ndarray) -> None:
+    """Make a first step that lists its columns list only those that the mask keeps."""
+    while isinstance(model, Pipeline):
+        model = model[0]
+    if mask.all() or not isinstance(model, ColumnTransformer):
+        return
+    place = np.cumsum(mask) - 1
+    for at, (name, step, columns) in enumerate(model.transformers):
+        if not callable(columns):
+            kept = [int(place[each]) for each in _get_column_indices(X, columns) if mask[each]]
+            is_one = np.isscalar(columns) and kept  # a step that takes a vector, not a table
+            model.transformers[at] = name, step, kept[0] if is_one else kept
 
 
 def _take(values: Any, rows: np.ndarray | slice) -> Any:

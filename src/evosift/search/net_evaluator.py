@@ -7,6 +7,8 @@ import numpy as np
 
 from evosift.errors import check_choice
 from evosift.metrics import Metric
+from evosift.nets.ensemble import Ensemble
+from evosift.nets.model import Model
 from evosift.nets.network import Network
 from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train_population
@@ -38,6 +40,7 @@ class NetEvaluator:
         with_reliance: bool = True,
     ) -> None:
         self.task = task = data.task
+        self._schema = data.schema
         self.output, self.n_outputs = task.output, task.n_outputs
         if softmax:
             self.output, self.n_outputs = "softmax", len(task.classes)
@@ -122,6 +125,13 @@ class NetEvaluator:
     def predictions(self, logits: np.ndarray) -> np.ndarray:
         """Turn networks' logits into class probabilities, or values in the target's unit."""
         return self.task.link(np.asarray(logits, np.float64) * self.scale + self.centre)
+
+    def model(self, networks: Sequence[Network], slope: float = 1.0) -> Model:
+        """Return the mean of some networks, with its logits drawn towards chance by ``slope``."""
+        offset = self.centre + self.scale * (1 - slope) * self.chance_logits
+        kept = tuple(network for network in networks if not network.diverged) or tuple(networks)
+        ensemble = Ensemble(kept, self.scale * slope, offset)
+        return Model.of(self._schema, self.task, self.encoding, ensemble)
 
     def _reliance(self, network: Network, rows: np.ndarray) -> np.ndarray:
         """Measure how far the output moves with a typical change in each input."""

@@ -1,23 +1,27 @@
 """What a search may choose: masks that obey the user's rules, and settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from evosift.errors import EvosiftError
+from evosift.config import SearchConfig
+from evosift.errors import EvosiftError, check_choice
 from evosift.search.contracts import Candidate
+from evosift.search.families import find_families
 from evosift.search.genes import Gene
+from evosift.tables.names import match_columns
 
-Settings = Mapping[str, Any]
+type Settings = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class SearchSpace:
-    """Inputs go on and off by *bits*: one for each set of tied inputs, and each other input."""
+    """A mask's genome has a locus for each set of tied inputs, and for each other input."""
 
     n_inputs: int
     genes: Mapping[str, Gene] = field(default_factory=dict)
@@ -120,3 +124,41 @@ class SearchSpace:
         if self.limit is not None:
             settings = self.limit(settings, int(mask.sum()))
         return Candidate(mask, settings, fold_masks, genome)
+
+
+def space_for(config: SearchConfig, names: list[str], **settings: Any) -> SearchSpace:
+    """Return the space with a configuration's rules for masks, and the given ``settings``."""
+    if loose := [tie for tie in config.feature_groups if np.isscalar(tie)]:
+        raise EvosiftError(
+            f"feature_groups holds {loose[0]!r}, but must be a list of lists of inputs, "
+            'such as [["Cz_alpha", "Cz_beta"]].'
+        )
+    space = SearchSpace(
+        len(names),
+        always_keep=positions(config.always_keep, names),
+        ties=[positions(tie, names) for tie in config.feature_groups if len(tie)],
+        max_features=config.max_features,
+        families=find_families(names),
+        **settings,
+    )
+    proposals = []
+    for start in [{}] if config.starts == "defaults" else config.starts:
+        genes = dict(start)
+        wanted = np.zeros(len(names), bool)
+        wanted[positions(genes.pop("features", range(len(names))), names)] = True
+        for name in genes:
+            check_choice("setting in a starting candidate", name, space.genes)
+        proposals.append((space.mask_around(wanted), genes))
+    return replace(space, proposals=proposals) if proposals else space
+
+
+def positions(inputs: Sequence[str | int], names: list[str]) -> list[int]:
+    """Find inputs that are given by name or by position."""
+    inputs = [inputs] if isinstance(inputs, str | Integral) else list(inputs)
+    if any(isinstance(each, bool | np.bool_) for each in inputs):
+        raise EvosiftError("Give inputs by name or position, not as a mask of True and False.")
+    numbers = [int(each) for each in inputs if not isinstance(each, str)]
+    if outside := [number for number in numbers if not 0 <= number < len(names)]:
+        raise EvosiftError(f"There is no input number {outside[0]}: there are {len(names):,}.")
+    named = match_columns([each for each in inputs if isinstance(each, str)], names, role="input")
+    return numbers + [names.index(name) for name in named]

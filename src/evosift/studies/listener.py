@@ -18,5 +18,12 @@ class Listener:
         """The answer may mislead."""
         warnings.warn(text, EvosiftWarning, stacklevel=2)
 
+    def announce(self, notes: list[str], warnings: list[str]) -> None:
+        """Hear several of each."""
+        for text in notes:
+            self.note(text)
+        for text in warnings:
+            self.warn(text)
+
     def progress(self, share: float, stage: str) -> None:
         """This share of the work, from 0 to 1, is done."""

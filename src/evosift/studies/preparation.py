@@ -1,115 +1,145 @@
-"""From a user's frame and settings to rows that are ready for a study, or to a clear refusal."""
+"""From a user's table and configuration to rows that are ready for a study, or to a refusal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evosift.errors import EvosiftError, counted, listing
+from evosift.config import StudyConfig
+from evosift.eeg.columns import parse_columns
+from evosift.errors import EvosiftError, counted, did_you_mean, import_extra, listing
+from evosift.estimators.inputs import as_frame
 from evosift.search.fitness import net_fitness
-from evosift.search.plan import Plan
-from evosift.studies.settings import StudySettings
-from evosift.tables.cells import tidy_frame
+from evosift.search.space import space_for
+from evosift.search.strategies import strategy_named
+from evosift.studies.outer_split import outer_split
+from evosift.studies.resuming import Fingerprint, chosen_settings, fingerprint
+from evosift.tables.cells import level_key, tidy_frame
 from evosift.tables.checks import find_hazards
 from evosift.tables.dataset import Dataset, equal_weights, is_constant_within
+from evosift.tables.limits import check_memory_for_study
+from evosift.tables.memory import release_memory
 from evosift.tables.names import expand_patterns, find_column, match_columns
 from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
+from evosift.tables.read import read_table
 from evosift.tables.roles import Roles, assign_roles, group_labels
 from evosift.tables.schema import Schema
-from evosift.tables.splits import copies
+from evosift.tables.splits import Split, copies
 from evosift.tables.target import infer_task, read_truth
 from evosift.tables.units import unit_numbers
 from evosift.tables.within import normalise_within, varying_inputs
 
 MIN_GROUPS, MIN_GROUPS_OF_A_CLASS = 5, 3
+"""One for each fold; and one each to score on, to choose a model on, and to learn from."""
 _FEW_GROUPS, _FEW_OF_A_CLASS = 40, 10
+"""Below these an AUC's interval is some 0.4 wide, and a fold holds out one or two of a class."""
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """The rows that have a target. Every array and ``labels`` has an entry for each."""
+    """The rows that have a target, how they are split, and what was made of the table."""
 
     data: Dataset
+    split: Split
+    config: StudyConfig
+    """With its columns, patterns and labels resolved against the table."""
+    settings: dict[str, Any]
+    """The options as they were given."""
+    fingerprint: Fingerprint
     roles: Roles
-    plan: Plan
     labels: pd.DataFrame
     """The columns that have a role other than input."""
-    row_numbers: np.ndarray
-    """Each row's place in the user's table, from 1."""
-    subjects: np.ndarray | None
-    """Each row's label in the group column."""
-    units: np.ndarray | None
-    in_test_table: np.ndarray | None
-    baseline: list[str]
-    within: str | None
     scaled_within: list[str]
     recipe: dict | None
     notes: list[str]
     warnings: list[str]
 
-    @property
-    def has_one_outcome_per_group(self) -> bool:
-        """Whether groups were given, and each has a single outcome."""
-        return self.subjects is not None and is_constant_within(self.data.truth, self.data.groups)
+
+def read_frame(table: Any, config: StudyConfig) -> tuple[pd.DataFrame, list[str]]:
+    """Return a frame or a file's table, and notes on how it was read."""
+    if not isinstance(table, str | PathLike):
+        return as_frame(table)[0], []
+    found = read_table(Path(table), config, text_columns=config.label_columns)
+    return found.frame, found.notes
 
 
-def prepare(frame: pd.DataFrame, settings: StudySettings, test: pd.DataFrame | None) -> Prepared:
+def read_and_prepare(table: Any, config: StudyConfig, test: Any) -> Prepared:
+    """Like ``prepare``, for frames or paths."""
+    frame, notes = read_frame(table, config)
+    prepared = prepare(frame, config, None if test is None else read_frame(test, config)[0], notes)
+    del frame
+    release_memory(prepared.data.values.nbytes)
+    return prepared
+
+
+def prepare(
+    frame: pd.DataFrame,
+    config: StudyConfig,
+    test: pd.DataFrame | None = None,
+    notes: Sequence[str] = (),
+) -> Prepared:
     """Type the columns, give them roles, and check that the question can be answered."""
     n_training = len(frame)
-    frame = frame if test is None else _stack(frame, test, settings)
-    table = tidy_frame(frame, text_columns=settings.label_columns)
-    frame, notes = table.frame, list(table.notes)
-    known = frame[find_column(settings.target, frame.columns, role="target")].notna().to_numpy()
+    frame = frame if test is None else _stack(frame, test, config)
+    table = tidy_frame(frame, text_columns=config.label_columns)
+    frame, notes = table.frame, [*notes, *table.notes]
+    known = frame[find_column(config.target, frame.columns, role="target")].notna().to_numpy()
     if known.any() and not known.all():
         notes.append(f"Dropped {counted(int((~known).sum()), 'row')} without a target.")
         frame = frame[known]
-    roles, within = _roles(frame, settings)
-    target = infer_task(frame[roles.target], settings.task, settings.positive)
-    net_fitness(settings.fitness, target)  # refuses a wrong one before anything is trained
-    truth = read_truth(target, frame[roles.target])
-    if np.isnan(truth).any():
-        words = frame[roles.target][np.isnan(truth)].unique()
-        raise EvosiftError(f"The target {roles.target!r} holds {listing(words)}: not numbers.")
-
-    schema = Schema.of(frame[roles.inputs])
-    values = schema.read(frame)
-    subjects = group_labels(frame, roles).to_numpy() if roles.group else None
-    groups = copies(values) if subjects is None else pd.factorize(subjects)[0]
-    units = None if roles.unit is None else unit_numbers(frame, roles.unit, subjects)
-    if units is not None and subjects is None:
-        groups = units
-    data = Dataset(schema, target, values, truth, groups, np.ones(len(frame)), _times(frame, roles))
-    data = replace(data, weights=_weights(data, subjects is not None, units))
+    roles, within = _roles(frame, config)
+    data = _dataset(frame, roles, config, np.flatnonzero(known) + 1)
     _check_size(data, roles)
     scaled: list[str] = []
     if within is not None:
-        data, scaled = _normalised(data, frame, within, roles, units)
-
+        data, scaled = _normalised(data, frame, within, roles)
+    is_test = None if test is None else data.row_numbers > n_training
+    split = outer_split(data, config, frame[roles.fold] if roles.fold else None, is_test)
     kept = [roles.target, roles.group, roles.unit, roles.order, roles.fold, *roles.identifiers]
-    baseline = expand_patterns(settings.baseline, roles.inputs, role="--baseline")
-    if len(baseline) == len(roles.inputs):
-        raise EvosiftError("--baseline names every input, so none is left to add anything.")
+    labels = frame[list(dict.fromkeys(filter(None, kept)))].reset_index(drop=True)
+    recipe = read_provenance(frame).recipe
     return Prepared(
         data=data,
+        split=split,
+        config=replace(_resolved(config, data), normalise_within=within),
+        settings=chosen_settings(config),
+        fingerprint=fingerprint(config, data, labels.assign(_is_test=is_test), recipe),
         roles=roles,
-        plan=_plan(settings, roles.inputs, baseline),
-        labels=frame[list(dict.fromkeys(filter(None, kept)))].reset_index(drop=True),
-        row_numbers=np.flatnonzero(known) + 1,
-        subjects=subjects,
-        units=units,
-        in_test_table=None if test is None else np.flatnonzero(known) >= n_training,
-        baseline=baseline,
-        within=within,
+        labels=labels,
         scaled_within=scaled,
-        recipe=read_provenance(frame).recipe,
-        notes=[*notes, *roles.notes],
-        warnings=[*find_hazards(frame, roles), *_size_warnings(data, roles, settings)],
+        recipe=recipe,
+        notes=[*notes, *roles.notes, *_design_notes(data, roles, split)],
+        warnings=[*find_hazards(frame, roles), *_size_warnings(data, roles, config)],
     )
 
 
-def _stack(frame: pd.DataFrame, test: pd.DataFrame, settings: StudySettings) -> pd.DataFrame:
+def _dataset(frame: pd.DataFrame, roles: Roles, config: StudyConfig, rows: np.ndarray) -> Dataset:
+    task = infer_task(frame[roles.target], config.task, config.positive)
+    truth = read_truth(task, frame[roles.target])
+    if np.isnan(truth).any():
+        words = frame[roles.target][np.isnan(truth)].unique()
+        raise EvosiftError(f"The target {roles.target!r} holds {listing(words)}: not numbers.")
+    schema = Schema.of(frame[roles.inputs])
+    values = schema.read(frame)
+    check_memory_for_study(schema, len(values))
+    subjects = group_labels(frame, roles).astype(str).to_numpy(object) if roles.group else None
+    units = None if roles.unit is None else unit_numbers(frame, roles.unit, subjects)
+    if subjects is not None:
+        groups = pd.factorize(subjects)[0]
+    else:
+        groups = copies(values) if units is None else units
+    design = _times(frame, roles), config.gap, units, subjects, rows
+    data = Dataset(schema, task, values, truth, groups, np.ones(len(frame)), *design)
+    return replace(data, weights=_weights(data))
+
+
+def _stack(frame: pd.DataFrame, test: pd.DataFrame, config: StudyConfig) -> pd.DataFrame:
     frame, test = frame.rename(columns=str), test.rename(columns=str)
-    spare = {*expand_patterns(settings.ignore, list(frame), role="--ignore"), PROVENANCE_COLUMN}
+    spare = {*expand_patterns(config.ignore, list(frame), role="--ignore"), PROVENANCE_COLUMN}
     needed = [name for name in frame.columns if name not in spare or name in test]
     try:
         test = test[match_columns(needed, test.columns)].set_axis(needed, axis=1)
@@ -118,41 +148,84 @@ def _stack(frame: pd.DataFrame, test: pd.DataFrame, settings: StudySettings) -> 
     return pd.concat([frame, test], ignore_index=True)
 
 
-def _roles(frame: pd.DataFrame, settings: StudySettings) -> tuple[Roles, str | None]:
-    within, ignore, group = settings.normalise_within, list(settings.ignore), settings.group
+def _roles(frame: pd.DataFrame, config: StudyConfig) -> tuple[Roles, str | None]:
+    within, ignore, group = config.normalise_within, list(config.ignore), config.group
     if within is not None:
         within = find_column(within, frame.columns, role="--normalise-within")
         group = group or read_provenance(frame).group or within
         ignore.append(within)
     roles = assign_roles(
         frame,
-        settings.target,
+        config.target,
         group=group,
-        group_pattern=settings.group_pattern,
-        unit=settings.unit,
-        order=settings.order,
-        fold=settings.fold,
+        group_pattern=config.group_pattern,
+        unit=config.unit,
+        order=config.order,
+        fold=config.fold,
         ignore=ignore,
-        use=[*settings.use, *settings.baseline, *settings.always_keep],
+        use=[*config.use, *config.baseline, *config.always_keep],
     )
     if within == roles.target:
         raise EvosiftError(f"Scaling within the target {within!r} would leak it. Name the subject.")
     return roles, within
 
 
-def _plan(settings: StudySettings, inputs: list[str], baseline: list[str]) -> Plan:
-    plan = Plan(
-        strategy=settings.strategy,
-        n_candidates=settings.n_candidates,
-        max_features=settings.max_features,
-        always_keep=[*expand_patterns(settings.always_keep, inputs, role="--keep"), *baseline],
-        feature_groups=[expand_patterns(t, inputs, role="--tie") for t in settings.feature_groups],
-        space=settings.space,
-        fitness=settings.fitness,
-        starts="defaults" if settings.from_defaults else (),
+def _resolved(config: StudyConfig, data: Dataset) -> StudyConfig:
+    """Expand patterns, and refuse now whatever a search or the evidence would refuse later."""
+    inputs = data.schema.names
+    baseline = expand_patterns(config.baseline, inputs, role="--baseline")
+    if len(baseline) == len(inputs):
+        raise EvosiftError("--baseline names every input, so none is left to add anything.")
+    config = replace(
+        config,
+        baseline=baseline,
+        always_keep=[*expand_patterns(config.always_keep, inputs, role="--keep"), *baseline],
+        feature_groups=[expand_patterns(t, inputs, role="--tie") for t in config.feature_groups],
+        starts="defaults" if config.from_defaults else config.starts,
+        map_subject=None if config.map_subject is None else _subject(str(config.map_subject), data),
     )
-    plan.search_space(inputs)  # refuses rules that no mask can meet
-    return plan
+    strategy_named(config.strategy)
+    net_fitness(config.fitness, data.task)
+    space_for(replace(config, starts=None), inputs)
+    if config.ebm:
+        import_extra("interpret.glassbox", "ebm", "The measure 'ebm'")
+    return config
+
+
+def _subject(wanted: str, data: Dataset) -> str:
+    if parse_columns(data.schema.names).empty:
+        raise EvosiftError(
+            "--map-subject draws a scalp map, but no input is named like an EEG feature, "
+            "such as 'C3_alpha'. Rename the columns, or leave the option out."
+        )
+    if data.subjects is None:
+        raise EvosiftError("--map-subject needs --group, to name the column of subjects.")
+    labels = pd.unique(data.subjects).tolist()
+    alike = [label for label in labels if level_key(label) == level_key(wanted)]
+    if wanted not in labels and len(alike) != 1:
+        raise EvosiftError(
+            f"--map-subject names {wanted!r}, which is no group.{did_you_mean(wanted, labels)} "
+            f"Choose from: {listing(labels)}."
+        )
+    return wanted if wanted in labels else alike[0]
+
+
+def _design_notes(data: Dataset, roles: Roles, split: Split) -> list[str]:
+    """Say what is predicted, from what, and how it is held out."""
+    size = f"{counted(len(data), 'row')} and {counted(len(roles.inputs), 'input')}"
+    held = f"whole groups of {roles.group or roles.unit!r}" if roles.group or roles.unit else "rows"
+    scored_on = {
+        "groups": f"{split.n_folds} folds that hold out {held}",
+        "forward": f"{split.n_folds} stretches of {roles.order!r}, each learnt from earlier rows",
+        "own folds": f"the {split.n_folds} folds of {roles.fold!r}",
+        "held-out set": f"your {counted(len(split.folds[0].test), 'held-out row')}",
+    }[split.kind]
+    return [
+        f"Predicting {roles.target!r} as {data.task.description}, from {size}"
+        + (f" in {counted(data.n_groups, 'group')}." if roles.group else "."),
+        f"Scored on {scored_on}"
+        + (f", repeated {split.repeats} times." if split.repeats > 1 else "."),
+    ]
 
 
 def _times(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:
@@ -160,16 +233,18 @@ def _times(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:
         return None
     schema = Schema.of(frame[[roles.order]])
     times = schema.read(frame)[:, 0]
-    if schema.is_category[0] or np.isnan(times).any():
+    if schema.is_category[0] or np.isnan(times).any() or not np.ptp(times):
         raise EvosiftError(
-            f"The --order column {roles.order!r} needs a number or a date in every row."
+            f"The --order column {roles.order!r} needs a number or a date in every row, and "
+            "not always the same."
         )
     return times
 
 
-def _weights(data: Dataset, grouped: bool, units: np.ndarray | None) -> np.ndarray:
+def _weights(data: Dataset) -> np.ndarray:
     """Let each subject count alike if it has one outcome, else each recording."""
-    if grouped and is_constant_within(data.truth, data.groups):
+    units = data.units
+    if data.has_one_outcome_per_subject:
         if units is None:
             return equal_weights(data.groups)
         weights = equal_weights(units)
@@ -178,12 +253,11 @@ def _weights(data: Dataset, grouped: bool, units: np.ndarray | None) -> np.ndarr
 
 
 def _normalised(
-    data: Dataset, frame: pd.DataFrame, within: str, roles: Roles, units: np.ndarray | None
+    data: Dataset, frame: pd.DataFrame, within: str, roles: Roles
 ) -> tuple[Dataset, list[str]]:
     pattern = roles.group_pattern if within == roles.group else None
-    owners = pd.factorize(group_labels(frame, Roles(roles.target, within, group_pattern=pattern)))[
-        0
-    ]
+    labels = group_labels(frame, Roles(roles.target, within, group_pattern=pattern))
+    owners = pd.factorize(labels)[0]
     if is_constant_within(data.truth, owners):
         raise EvosiftError(
             f"Each {within!r} has one outcome, so scaling within it would erase the very "
@@ -192,7 +266,7 @@ def _normalised(
     if data.order is not None:
         raise EvosiftError("--normalise-within uses later rows too, so it cannot go with --order.")
     scaled = varying_inputs(data.values, data.schema.is_category, owners)
-    weights = np.ones(len(data)) if units is None else equal_weights(units)
+    weights = np.ones(len(data)) if data.units is None else equal_weights(data.units)
     values = normalise_within(data.values, scaled, owners, weights)
     return replace(data, values=values), [
         n for n, on in zip(roles.inputs, scaled, strict=True) if on
@@ -224,13 +298,13 @@ def _check_size(data: Dataset, roles: Roles) -> None:
         )
 
 
-def _size_warnings(data: Dataset, roles: Roles, settings: StudySettings) -> list[str]:
+def _size_warnings(data: Dataset, roles: Roles, config: StudyConfig) -> list[str]:
     found = []
     if data.n_groups < _FEW_GROUPS:
         advice = " --permutations 19 gives a sharper test against chance, at 20 times the cost."
         found.append(
             f"With {counted(data.n_groups, _noun(roles))}, the interval will be wide and only a "
-            f"strong effect can be shown.{'' if settings.permutations else advice}"
+            f"strong effect can be shown.{'' if config.permutations else advice}"
         )
     rare = {k: n for k, n in _groups_of_each_class(data).items() if n < _FEW_OF_A_CLASS}
     if rare:

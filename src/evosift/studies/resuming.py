@@ -4,37 +4,40 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evosift.config import ReadOptions, StudyConfig, options_of
 from evosift.errors import EvosiftError, listing
 from evosift.results.disk import plain, write_json
 from evosift.results.folder import STUDY_FILE
-from evosift.studies.preparation import Prepared
-from evosift.studies.settings import StudySettings
-from evosift.studies.settings_file import option_name
+from evosift.tables.dataset import Dataset
 from evosift.versions import library_versions
 
-Fingerprint = dict[str, str]
+type Fingerprint = dict[str, str]
 """A digest of each thing that decides a result, under the name that a message gives it."""
 
 
-def fingerprint(prepared: Prepared, settings: StudySettings) -> Fingerprint:
+def chosen_settings(config: StudyConfig) -> dict[str, Any]:
+    """Return the options that decide a result. How the file was read shows in its rows."""
+    reading = options_of(ReadOptions)
+    return {name: getattr(config, name) for name in options_of(config) if name not in reading}
+
+
+def fingerprint(
+    config: StudyConfig, data: Dataset, labels: pd.DataFrame, recipe: Any
+) -> Fingerprint:
     """Identify a study by its rows as they were read, and by its settings."""
-    data = prepared.data
-    digest = hashlib.sha256(repr((data.schema, data.task, prepared.recipe)).encode())
-    labels = pd.util.hash_pandas_object(prepared.labels).to_numpy()
-    for array in (data.values, data.truth, data.groups, data.weights, labels, prepared.row_numbers):
+    digest = hashlib.sha256(repr((data.schema, data.task, recipe)).encode())
+    hashed = pd.util.hash_pandas_object(labels).to_numpy()
+    for array in (data.values, data.truth, data.groups, data.weights, hashed, data.row_numbers):
         digest.update(np.ascontiguousarray(array).data)
-    if prepared.in_test_table is not None:
-        digest.update(prepared.in_test_table.tobytes())
-    chosen = {f"--{option_name(f.name)}": getattr(settings, f.name) for f in fields(settings)}
-    text = {name: _describe(value) for name, value in chosen.items()}
-    return {"the data": digest.hexdigest(), **text}
+    flags = {name: f"--{option.flag}" for name, (_, option) in options_of(config).items()}
+    chosen = {flags[name]: _describe(value) for name, value in chosen_settings(config).items()}
+    return {"the data": digest.hexdigest(), **chosen}
 
 
 def _describe(value: Any) -> str:
@@ -53,7 +56,7 @@ def open_journals(work: Path, study: Fingerprint) -> None:
     study = study | {f"the version of {name}": v for name, v in library_versions().items()}
     path = work / STUDY_FILE
     if not path.exists():
-        for stray in work.glob("*.log"):
+        for stray in [*work.glob("*.log"), *work.glob("candidates.json")]:
             stray.unlink()
         write_json(path, study)
     try:
@@ -70,9 +73,9 @@ def open_journals(work: Path, study: Fingerprint) -> None:
         )
 
 
-def check_same_study(folder: Path, summary: dict[str, Any], study: Fingerprint) -> None:
+def check_same_study(folder: Path, earlier: Fingerprint, study: Fingerprint) -> None:
     """Refuse to pass off a finished run as the answer to another study."""
-    if changes := _changes(summary.get("fingerprint", {}), study):
+    if changes := _changes(earlier, study):
         raise EvosiftError(
             f"{folder} holds a finished run of another study, which differs in {changes}. "
             "Choose another --out."

@@ -1,57 +1,38 @@
 """The ``settings.toml`` that repeats a study. Its keys are the options of ``evosift run``."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from evosift.config import StudyConfig, options_of
 from evosift.results.disk import plain
-from evosift.studies.settings import StudySettings
-from evosift.tables.options import ReadOptions
 
-_OPTION_NAMES = {
-    "random_state": "seed",
-    "n_candidates": "candidates",
-    "max_time": "time",
-    "always_keep": "keep",
-    "feature_groups": "tie",
-    "header": "header-row",
-}
 _HEADING = "# Repeat this study with: evosift run --config settings.toml --out NEW_FOLDER\n"
 
 
-def option_name(setting: str) -> str:
-    """Return the command's name for an argument of ``evosift.study``."""
-    return _OPTION_NAMES.get(setting, setting.replace("_", "-"))
-
-
-def settings_toml(
-    settings: StudySettings, sources: Mapping[str, Any], reading: ReadOptions, reached: int
-) -> str:
+def settings_toml(config: StudyConfig, sources: Mapping[str, Any], reached: int) -> str:
     """Write out what was chosen. A time gives way to the number of candidates that it ``reached``.
 
     ``sources`` holds the ``table`` and the ``test`` table, as paths or frames.
     """
     paths = {n: str(Path(s).expanduser().absolute()) for n, s in sources.items() if _is_path(s)}
-    chosen = {field.name: getattr(settings, field.name) for field in fields(settings)}
-    if chosen.pop("max_time") is not None:
-        chosen["n_candidates"] = reached
-    if isinstance(settings.fitness, Mapping):
-        chosen["fitness"] = ",".join(f"{n}={weight}" for n, weight in settings.fitness.items())
+    chosen = {option.flag: getattr(config, n) for n, (_, option) in options_of(config).items()}
+    if chosen.pop("time") is not None:
+        chosen["candidates"] = reached
+    if isinstance(config.fitness, Mapping):
+        chosen["fitness"] = ",".join(f"{n}={weight}" for n, weight in config.fitness.items())
     given = {
-        option_name(name): value
-        for name, value in plain(paths | chosen | asdict(reading)).items()
-        if value not in (None, [], {})
+        name: value for name, value in plain(paths | chosen).items() if value not in (None, [], {})
     }
     remarks = [
         f"# The {name} came from Python. Save it, and name its file here or in the command.\n"
         for name, source in sources.items()
         if source is not None and name not in paths
     ]
-    if callable(settings.fitness) or not all(map(_is_listed, settings.space.values())):
+    if callable(config.fitness) or not all(map(_is_listed, config.space.values())):
         remarks.append("# The fitness or the space has objects that only Python can give again.\n")
     return "".join([_HEADING, *remarks, tomlkit.dumps(_without_gaps(given))])
 

@@ -1,6 +1,6 @@
 """Rows ready for learning: inputs' values, the outcome, and how the rows belong together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,14 @@ class Dataset:
     """All above zero."""
     order: np.ndarray | None = None
     """Each row's time, if models may only learn from the past."""
+    gap: int | None = None
+    """Distinct times to skip before a held-out stretch. By default, 2% of them."""
+    units: np.ndarray | None = None
+    """Integers for the recordings or visits, if they are known."""
+    subjects: np.ndarray | None = None
+    """The groups' labels as text, if they are people and not just rows and their copies."""
+    row_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """Each row's place in the user's table, from 1."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -34,15 +42,21 @@ class Dataset:
         """The number of independent groups."""
         return len(np.unique(self.groups))
 
+    @property
+    def has_subjects(self) -> bool:
+        """Whether the user has said whose each row is."""
+        return self.subjects is not None
+
+    @property
+    def has_one_outcome_per_subject(self) -> bool:
+        """Whether subjects are known, and each has a single outcome."""
+        return self.has_subjects and is_constant_within(self.truth, self.groups)
+
     def take(self, rows: np.ndarray) -> Self:
         """Keep some rows."""
+        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
         return replace(
-            self,
-            values=self.values[rows],
-            truth=self.truth[rows],
-            groups=self.groups[rows],
-            weights=self.weights[rows],
-            order=None if self.order is None else self.order[rows],
+            self, **{n: a[rows] for n, a in arrays.items() if isinstance(a, np.ndarray) and len(a)}
         )
 
     def with_inputs(self, positions: np.ndarray) -> Self:

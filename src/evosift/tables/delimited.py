@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, counted, listing
 from evosift.tables import limits, numerals
 from evosift.tables.layout import HEAD_ROWS, Layout, find_layout
 from evosift.tables.margins import SUMMARY
 from evosift.tables.names import named_like_code, present_columns
-from evosift.tables.options import ReadOptions
 from evosift.tables.textfile import (
     SAMPLE_BYTES,
     count_lines,

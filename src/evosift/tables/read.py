@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
+from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, counted, did_you_mean, listing
 from evosift.tables.cells import Table, tidy_frame
 from evosift.tables.delimited import read_delimited
 from evosift.tables.limits import check_size
 from evosift.tables.margins import trim_margins
-from evosift.tables.options import ReadOptions
 from evosift.tables.workbook import read_workbook
 
 __all__ = ["ReadOptions", "Table", "read_table"]

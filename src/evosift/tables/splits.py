@@ -1,7 +1,8 @@
 """Ways to hold rows out, so that a model is always scored on what it has never seen."""
 
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from evosift.errors import EvosiftError
 from evosift.tables.dataset import Dataset
 
 _COINCIDENCE = 0.05
-_MANY_GROUPS = 3000
+"""A repeated row is a copy if fewer than this many such rows are expected by chance."""
 
 
 class Fold(NamedTuple):
@@ -18,6 +19,20 @@ class Fold(NamedTuple):
 
     train: np.ndarray
     test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Split:
+    """A study's outer folds: those of every repeat, end to end."""
+
+    kind: Literal["groups", "forward", "own folds", "held-out set"]
+    folds: list[Fold]
+    repeats: int = 1
+
+    @property
+    def n_folds(self) -> int:
+        """The folds in one repeat."""
+        return len(self.folds) // self.repeats
 
 
 def sample_of(total: int, count: int | None, seed: Any) -> np.ndarray:
@@ -63,16 +78,16 @@ def given_folds(fold_of_row: np.ndarray) -> list[Fold]:
     return [Fold(np.flatnonzero(~test), np.flatnonzero(test)) for test in held_out]
 
 
-def forward_folds(data: Dataset, n_folds: int, gap: int | None = None) -> list[Fold]:
+def forward_folds(data: Dataset, n_folds: int) -> list[Fold]:
     """Score each stretch of time by a model of the time before it.
 
-    The first third is only learnt from. ``gap`` distinct times before each stretch are left out,
-    since neighbours in time resemble each other: by default, 2% of them.
+    The first third is only learnt from. A gap before each stretch is left out, since neighbours
+    in time resemble each other.
     """
     assert data.order is not None
     _, time = np.unique(data.order, return_inverse=True)
     n_times = int(time.max()) + 1
-    gap = round(0.02 * n_times) if gap is None else gap
+    gap = round(0.02 * n_times) if data.gap is None else data.gap
     first = max(gap + 1, n_times // 3)
     if first >= n_times:
         raise EvosiftError(
@@ -106,10 +121,18 @@ def keep_apart(folds: list[Fold], *labels: np.ndarray) -> list[Fold]:
     return folds
 
 
-def inner_folds(data: Dataset, rng: np.random.Generator) -> list[Fold]:
-    """Return the folds that score a search's candidates. Many groups need fewer of them."""
+def make_split(data: Dataset, n_folds: int, repeats: int, rng: np.random.Generator) -> Split:
+    """Hold out groups at random or, if the rows have an order, go forward in time."""
     if data.order is not None and np.ptp(data.order) > 0:
-        folds = forward_folds(data, 4)
-    else:
-        folds = group_folds(data, 5, rng)[: 5 if data.n_groups < _MANY_GROUPS else 3]
-    return keep_apart(folds, copies(data.values))
+        return Split("forward", keep_apart(forward_folds(data, n_folds), copies(data.values)))
+    folds = [fold for _ in range(repeats) for fold in group_folds(data, n_folds, rng)]
+    return Split("groups", keep_apart(folds, copies(data.values)), repeats)
+
+
+def inner_folds(data: Dataset, rng: np.random.Generator) -> list[Fold]:
+    """Return the folds that score a search's candidates.
+
+    From 3,000 groups up, three of five folds hold out enough of them to tell candidates apart.
+    """
+    folds = make_split(data, 5 if data.order is None else 4, 1, rng).folds
+    return folds[:3] if data.n_groups >= 3000 and data.order is None else folds

@@ -7,12 +7,12 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
+from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, did_you_mean, listing
 from evosift.tables.layout import HEAD_ROWS, find_layout, is_value
 from evosift.tables.limits import check_size
 from evosift.tables.names import name_key, present_columns
 from evosift.tables.numerals import decimal_mark, whole_if_exact
-from evosift.tables.options import ReadOptions
 
 
 def read_workbook(

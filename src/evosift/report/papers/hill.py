@@ -9,10 +9,12 @@ from matplotlib.ticker import PercentFormatter
 from evosift.eeg.columns import parse_columns
 from evosift.report.history import plot_fitness
 from evosift.report.scalp import HILL_RGB, scalp_map
+from evosift.results.result import ResultData
 
 
-def figures(summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
+def figures(result: ResultData) -> dict[str, Figure]:
     """Draw the figures, by name. The fifth needs inputs that name electrodes and his bands."""
+    summary, tables = result.summary["paper"], result.tables
     drawn = {
         "figure_2": _fitness(tables["history_ea2"]),
         "figure_3": _boxes(tables["retrainings"], summary["majority_accuracy"]),
@@ -21,7 +23,9 @@ def figures(summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[st
     scores = tables["input_scores"].set_index("input")
     columns = parse_columns(scores.index)
     if not columns.empty and set(HILL_RGB) <= set(columns.loc[columns["placed"], "feature"]):
-        drawn["figure_5"] = _scalps(scores, summary["example_class"], summary["target"])
+        drawn["figure_5"] = _scalps(
+            scores, summary["example_class"], result.summary["data"]["target"]
+        )
     return drawn
 
 

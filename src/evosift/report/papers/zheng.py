@@ -1,13 +1,12 @@
 """Zheng's Figures 1 to 4, and the score against hidden units."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from evosift.report.history import plot_fitness
+from evosift.results.result import ResultData
 
 _FIRST, _LAST = "#b4bac4", "#1f5fa8"
 _MOST_NAMED = 45
@@ -19,8 +18,9 @@ _SETTINGS = {
 }
 
 
-def figures(summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Figure]:
+def figures(result: ResultData) -> dict[str, Figure]:
     """Draw the figures, by name."""
+    summary, tables = result.summary["paper"], result.tables
     history = tables["history"]
     first, last = (
         history[history["generation"] == at] for at in history["generation"].iloc[[0, -1]]

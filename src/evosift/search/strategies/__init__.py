@@ -1,6 +1,7 @@
 """The strategies, by the name that users give them."""
 
-from evosift.search.contracts import Strategy
+from evosift.errors import check_choice
+from evosift.search.strategies.base import Strategy
 from evosift.search.strategies.bayes import Bayes
 from evosift.search.strategies.guided import Guided
 from evosift.search.strategies.hill import EA1, EA2, GA1, GA2
@@ -18,3 +19,9 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "random": RandomSearch,
     "bayes": Bayes,
 }
+
+
+def strategy_named(name: str) -> type[Strategy]:
+    """Return a strategy, or refuse its name."""
+    check_choice("strategy", name, STRATEGIES)
+    return STRATEGIES[name]

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from evosift.errors import import_extra
-from evosift.search.contracts import Candidate, Evaluation, Strategy
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.genes import levels, position_of
 from evosift.search.space import SearchSpace
 from evosift.search.strategies import common
+from evosift.search.strategies.base import Strategy
 
 _BATCH = 5
 _LEVELS_OF_A_RANGE = 256

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from evosift.search.contracts import Candidate, Evaluation, Strategy
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common
+from evosift.search.strategies.base import Strategy
 from evosift.search.strategies.operators import Chromosome, Crossover, cross_neighbours
 
 

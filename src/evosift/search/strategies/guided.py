@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation, Strategy
+from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation
 from evosift.search.space import SearchSpace, Settings
+from evosift.search.strategies.base import Strategy
 
 GENERATION = 10
 _ELITE = 8

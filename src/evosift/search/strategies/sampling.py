@@ -7,10 +7,11 @@ from itertools import chain, islice
 import numpy as np
 
 from evosift.errors import EvosiftError
-from evosift.search.contracts import Candidate, Evaluation, Strategy
+from evosift.search.contracts import Candidate, Evaluation
 from evosift.search.genes import Choice, levels
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import common
+from evosift.search.strategies.base import Strategy
 from evosift.search.strategies.hill import BY_ACCURACY
 
 TABLE_1 = {

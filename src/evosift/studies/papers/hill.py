@@ -3,31 +3,34 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evosift import metrics
 from evosift.errors import EvosiftError, EvosiftWarning
+from evosift.evidence.nested import Runner
+from evosift.evidence.records import Tables
 from evosift.measures import score_inputs
 from evosift.measures.request import mean_and_sd
 from evosift.nets.network import Network
 from evosift.search.contracts import Candidate
 from evosift.search.fitness import net_fitness
-from evosift.search.history import allele_frequencies, history_table
+from evosift.search.history import History
 from evosift.search.loop import Search
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.search.space import Settings
-from evosift.studies.listener import Listener
-from evosift.studies.papers import bench, published
+from evosift.studies.papers import common, published
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.splits import Fold
-from evosift.workers import Workers
 
 TUNINGS, SELECTIONS = ("Grid", "EA1", "EA2"), ("GA1", "GA2")
 RETRAININGS = 10
-_COSTS = {"Grid": 2, "EA1": 3, "EA2": 3, "GA1": 2, "GA2": 2, "Ranking inputs": 0.5, "Retraining": 1}
+"""As in the paper."""
+_COST_OF_A_SEARCH = 5
+"""For progress, in a study's fits."""
 _SCORES = ["accuracy", "auc"]
 
 
@@ -57,19 +60,18 @@ class Retrained:
 class HillStudy:
     """Sections 2.2 to 2.4. ``generations`` replaces his 200."""
 
-    def __init__(
-        self, data: Dataset, seed: int, listener: Listener, generations: int | None = None
-    ) -> None:
+    def __init__(self, data: Dataset, runner: Runner, generations: int | None = None) -> None:
         if not data.task.classes:
             raise EvosiftError(
                 f"Hill's study tells classes apart, but {data.task.name!r} is a number. Name "
                 "another --target, or try `evosift reproduce zheng`."
             )
+        seed, self._runner, self._workers = runner.seed, runner, runner.workers
+        runner.expected += _COST_OF_A_SEARCH * len(TUNINGS + SELECTIONS)
         self.data = data = replace(data, weights=np.ones(len(data)))
-        self.train, self.validation, self.test = bench.split_groups(data, (0.15, 0.15), seed)
+        self.train, self.validation, self.test = common.split_groups(data, (0.15, 0.15), seed)
         self._seen = np.sort(np.append(self.train, self.validation))
         self._seed, self._generations = seed, generations
-        self._stages = bench.Stages(listener, _COSTS)
         self.searches: dict[str, Search] = {}
         evaluator = partial(
             NetEvaluator,
@@ -83,40 +85,30 @@ class HillStudy:
         self._tuner = evaluator([Fold(self.train, self.validation)])
         self._tester = evaluator([Fold(self._seen, self.test)])
 
-    def run(self, n_jobs: int | None) -> bench.Reproduction:
+    def run(self) -> tuple[dict[str, Any], Tables]:
         """Do the whole procedure."""
-        # A generation has only a few new candidates, so searches run side by side to fill the
-        # workers. The workers close first, so that no search goes on waiting for them.
-        with Workers(len(TUNINGS)) as self._drivers, Workers(n_jobs) as self._workers:
-            tuned = {name: self._retrain(best) for name, best in self._search(TUNINGS).items()}
-            chosen = self._best_on_test(tuned)
-            settings = tuned[chosen].candidate.settings
-            evolved = self._search(SELECTIONS, settings)
-            scores = self._score_inputs(tuned[chosen])
-            masks = self._ranked_sets(scores) | {(n, "", "top"): c.mask for n, c in evolved.items()}
-            reduced = {("Full", "", "top"): tuned[chosen]}
-            for done, (key, mask) in enumerate(masks.items(), 1):
-                reduced[key] = self._retrain(Candidate(mask, settings))
-                self._stages.reach("Retraining", done / len(masks))
+        self._runner.begin("Following Hill")
+        tuned = {name: self._retrain(best) for name, best in self._search(TUNINGS).items()}
+        chosen = self._best_on_test(tuned)
+        settings = tuned[chosen].candidate.settings
+        evolved = self._search(SELECTIONS, settings)
+        scores = self._score_inputs(tuned[chosen])
+        masks = self._ranked_sets(scores) | {(n, "", "top"): c.mask for n, c in evolved.items()}
+        reduced = {("Full", "", "top"): tuned[chosen]}
+        reduced |= {key: self._retrain(Candidate(mask, settings)) for key, mask in masks.items()}
         scores = scores.assign(**{name: best.mask for name, best in evolved.items()})
         return self._record(tuned, chosen, reduced, scores)
 
     def _search(
         self, names: tuple[str, ...], settings: Settings | None = None
     ) -> dict[str, Candidate]:
-        def run(name: str) -> Search:
-            return bench.run_search(
-                name.lower(),
-                self._tuner,
-                self.data,
-                self._workers,
-                seed=self._seed,
-                generations=self._generations,
-                report=partial(self._stages.reach, name),
-                settings=settings,
-            )
+        """A generation has only a few new candidates, so searches run side by side."""
 
-        self.searches |= zip(names, self._drivers.map(run, names), strict=True)
+        def run(name: str) -> Search:
+            shared = self._tuner, self.data, self._runner, self._generations
+            return common.run_search(name.lower(), *shared, _COST_OF_A_SEARCH, settings)
+
+        self.searches |= zip(names, self._runner.side_by_side.map(run, names), strict=True)
         return {name: self.searches[name].ranked()[0].candidate for name in names}
 
     def _retrain(self, candidate: Candidate) -> Retrained:
@@ -126,7 +118,7 @@ class HillStudy:
         networks, truth = self._workers.map(train, range(RETRAININGS)), self.data.truth[self.test]
         scores = pd.DataFrame(np.nan, range(RETRAININGS), _SCORES)
         for at, network in enumerate(networks):
-            if np.isfinite(predicted := bench.predict(self._tester, network, self.test)).all():
+            if np.isfinite(predicted := common.predict(self._tester, network, self.test)).all():
                 scores.loc[at] = metrics.accuracy(truth, predicted), metrics.auc(truth, predicted)
         return Retrained(candidate, networks, scores)
 
@@ -141,13 +133,12 @@ class HillStudy:
         network = full.networks[full.scores.dropna().index[0]]
         measure = partial(
             score_inputs,
-            model=bench.as_model(self._tester, self.data, network),
+            model=self._tester.model([network]),
             rows=self.data.take(self.test),
             background=self.data.take(self._seen),
             seed=self._seed,
             workers=self._workers,
         )
-        self._stages.reach("Ranking inputs", 0)
         scores = {"Q": measure("magnitude"), "Arctan": measure("input_angle")}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", EvosiftWarning)
@@ -158,7 +149,6 @@ class HillStudy:
             for each in caught
             if each.category is EvosiftWarning
         ]
-        self._stages.reach("Ranking inputs", 1)
         return pd.DataFrame(scores, pd.Index(self.data.schema.names, name="input"))
 
     def _ranked_sets(self, scores: pd.DataFrame) -> dict[tuple[str, str, str], np.ndarray]:
@@ -177,7 +167,7 @@ class HillStudy:
         chosen: str,
         reduced: dict[tuple[str, str, str], Retrained],
         scores: pd.DataFrame,
-    ) -> bench.Reproduction:
+    ) -> tuple[dict[str, Any], Tables]:
         data, names = self.data, self.data.schema.names
         runs = pd.concat(
             {key: r.scores.assign(inputs=r.candidate.size) for key, r in reduced.items()},
@@ -191,10 +181,10 @@ class HillStudy:
             "input_scores": scores.assign(example=self._tester.table[example]).reset_index(),
         }
         for name, search in self.searches.items():
-            tables[f"history_{name.lower()}"] = history_table(search.evaluations)
+            history = History.of(search, names, search.ranked()[0].candidate.mask)
+            tables[f"history_{name.lower()}"] = history.candidates
             if name in SELECTIONS:
-                shares = allele_frequencies(search.evaluations, names).T.add_prefix("generation_")
-                tables[f"alleles_{name.lower()}"] = shares.rename_axis("input").reset_index()
+                tables[f"alleles_{name.lower()}"] = history.alleles_by_input
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
         commonest = np.bincount(data.truth[self._seen]).argmax()
         summary = {
@@ -211,7 +201,7 @@ class HillStudy:
             "networks_trained": sum(search.n_trained for search in self.searches.values())
             + RETRAININGS * (len(tuned) + len(reduced) - 1),
         }
-        return bench.Reproduction(summary, tables)
+        return summary, tables
 
     def _table_3(self, tuned: dict[str, Retrained]) -> pd.DataFrame:
         rows = [

@@ -2,32 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evosift import metrics
 from evosift.errors import EvosiftError
+from evosift.evidence.nested import Runner
+from evosift.evidence.records import Tables
 from evosift.measures import score_inputs
 from evosift.nets.network import Network
 from evosift.search.contracts import Candidate
-from evosift.search.history import allele_frequencies, history_table
+from evosift.search.history import History
 from evosift.search.loop import Search
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.search.strategies.zheng import EARLIER_NETWORK
-from evosift.studies.listener import Listener
-from evosift.studies.papers import bench, listing, published
+from evosift.studies.papers import common, listing, published
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.splits import group_folds
-from evosift.workers import Workers
 
 FOLDS, TEST_SHARE = 10, 0.2
+"""His Table 4 has ten folds. He names no test rows, so we keep the usual fifth."""
 MEASURES = ("magnitude", "sensitivity_sd", "sensitivity_mean", "weight_angle")
 WIDTHS = (*range(1, 16), 20, 24, 28, 32, 48, 64)
 _EPOCHS_BETWEEN_ROWS = 40
-_HALVINGS = 12
+"""As in his Table 4."""
+_COST = 15
+"""For progress, in a study's fits."""
 
 
 def upper_bound(name: str, values: np.ndarray, is_his: bool) -> float:
@@ -71,46 +74,37 @@ class TenFolds:
 class ZhengStudy:
     """Sections 2 to 4.2. ``generations`` replaces his 100."""
 
-    def __init__(
-        self, data: Dataset, seed: int, listener: Listener, generations: int | None = None
-    ) -> None:
+    def __init__(self, data: Dataset, runner: Runner, generations: int | None = None) -> None:
         self.is_his = data.schema.names == list(listing.COLUMNS[1:-1])
-        self.data = data
+        self.data, seed = data, runner.seed
         encoding = bounded_encoding(data, self.is_his)
         scaled = replace(data, weights=np.ones(len(data)))
         if not data.task.classes:
             bound = upper_bound(data.task.name, data.truth, self.is_his)
             scaled = replace(scaled, truth=data.truth / bound)
-        self._train, self._test = map(scaled.take, bench.split_groups(data, [TEST_SHARE], seed))
+        self._train, self._test = map(scaled.take, common.split_groups(data, [TEST_SHARE], seed))
         folds = group_folds(self._train, FOLDS, np.random.default_rng([seed, 1]))
         self.evaluator = _FoldAtOnce(
             self._train, encoding, folds, seed, standardise_target=False, with_reliance=False
         )
-        self._seed, self._generations = seed, generations
-        self._stages = bench.Stages(listener, {"Evolving": 20, "Retraining": 1})
+        self._runner, self._generations = runner, generations
+        runner.expected += _COST
 
-    def run(self, n_jobs: int | None) -> bench.Reproduction:
+    def run(self) -> tuple[dict[str, Any], Tables]:
         """Do the whole procedure."""
-        with Workers(n_jobs) as workers:
-            self.search = search = bench.run_search(
-                "zheng",
-                self.evaluator,
-                self._train,
-                workers,
-                seed=self._seed,
-                generations=self._generations,
-                report=partial(self._stages.reach, "Evolving"),
-            )
-            self._stages.reach("Retraining", 0)
-            best = search.ranked()[0].candidate
-            consensus = search.strategy.choose(search.ranked()) or best
-            holds = search.evaluate(consensus).is_complete
-            winner = consensus if holds else best
-            earlier = self._earlier_network(search, winner)
-            widths = self._widths(search, winner)
+        self._runner.begin("Following Zheng")
+        self.search = search = common.run_search(
+            "zheng", self.evaluator, self._train, self._runner, self._generations, _COST
+        )
+        best = search.ranked()[0].candidate
+        consensus = search.strategy.choose(search.ranked()) or best
+        holds = search.evaluate(consensus).is_complete
+        winner = consensus if holds else best
+        earlier = self._earlier_network(search, winner)
+        widths = self._widths(search, winner)
         baseline, final = self._ten_folds(earlier), self._ten_folds(winner)
         names = self.data.schema.names
-        shares = allele_frequencies(search.evaluations, names).T.add_prefix("generation_")
+        history = History.of(search, names, winner.mask)
         chosen = {name: winner.settings[name] for name in EARLIER_NETWORK}
         inputs = pd.DataFrame({"number": range(1, len(names) + 1), "input": names})
         tables = {
@@ -120,8 +114,8 @@ class ZhengStudy:
             "table_5": self._table_5(baseline.network, inputs),
             "baseline_folds": baseline.table,
             "hidden_units": widths,
-            "history": history_table(search.evaluations),
-            "alleles": shares.rename_axis("input").reset_index(),
+            "history": history.candidates,
+            "alleles": history.alleles_by_input,
         }
         summary = {
             "split": {"train": {"rows": len(self._train)}, "test": {"rows": len(self._test)}},
@@ -134,17 +128,17 @@ class ZhengStudy:
             "published": published.ZHENG,
             "networks_trained": search.n_trained + 2 * self.evaluator.n_folds,
         }
-        return bench.Reproduction(summary, tables)
+        return summary, tables
 
     @staticmethod
     def _earlier_network(search: Search, like: Candidate) -> Candidate:
         """Return his 10-unit network of every input. A wide table may need a lower rate."""
         candidate = Candidate(search.space.full_mask, {**like.settings, **EARLIER_NETWORK})
-        for _ in range(_HALVINGS):
+        for _ in range(12):
             if search.evaluate(candidate).is_complete:
                 return candidate
             rate = candidate.settings["learning_rate"] / 2
-            candidate = bench.with_settings(candidate, learning_rate=rate)
+            candidate = common.with_settings(candidate, learning_rate=rate)
         raise EvosiftError("The 10-unit baseline diverges at every rate. Use fewer inputs.")
 
     def _widths(self, search: Search, winner: Candidate) -> pd.DataFrame:
@@ -152,7 +146,7 @@ class ZhengStudy:
         rows = []
         for hidden in WIDTHS:
             fold_scores = search.evaluate(
-                bench.with_settings(winner, hidden=hidden)
+                common.with_settings(winner, hidden=hidden)
             ).fold_scores.values()
             scores = pd.Series([fold_score.metrics["skill"] for fold_score in fold_scores])
             error = scores.sem(skipna=False)
@@ -162,12 +156,12 @@ class ZhengStudy:
         return pd.DataFrame(rows)
 
     def _r2(self, network: Network, rows: np.ndarray) -> float:
-        return metrics.r2(self._train.truth[rows], bench.predict(self.evaluator, network, rows))
+        return metrics.r2(self._train.truth[rows], common.predict(self.evaluator, network, rows))
 
     def _ten_folds(self, candidate: Candidate) -> TenFolds:
         last = candidate.settings["epochs"]
         epochs = [*range(_EPOCHS_BETWEEN_ROWS, last, _EPOCHS_BETWEEN_ROWS), last]
-        snapshots = [bench.with_settings(candidate, epochs=each) for each in epochs]
+        snapshots = [common.with_settings(candidate, epochs=each) for each in epochs]
         table = pd.DataFrame({"epoch": [*map(str, epochs), "held out"]})
         networks = []
         for number, fold in enumerate(self.evaluator.folds):
@@ -177,7 +171,7 @@ class ZhengStudy:
             networks.append(trained[-1])
         held_out = table.iloc[-1, 1:].astype(float)
         best = int(held_out.fillna(-np.inf).argmax())
-        model = bench.as_model(self.evaluator, self._train, networks[best])
+        model = self.evaluator.model([networks[best]])
         summary = {
             "fold_selected": best + 1,
             "best_fold_r2": held_out.iloc[best],
@@ -199,6 +193,8 @@ class ZhengStudy:
         ).astype({"levels": "Int64"})
 
     def _table_5(self, network: Network, inputs: pd.DataFrame) -> pd.DataFrame:
-        model, rows = bench.as_model(self.evaluator, self._train, network), self._train
-        scores = {name: score_inputs(name, model, rows, rows, seed=self._seed) for name in MEASURES}
+        model, rows = self.evaluator.model([network]), self._train
+        scores = {
+            name: score_inputs(name, model, rows, rows, seed=self._runner.seed) for name in MEASURES
+        }
         return inputs.assign(**scores)

@@ -1,36 +1,21 @@
 """What both papers do: split once, search, and train single networks on fixed scales."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from evosift.errors import EvosiftError
-from evosift.nets.ensemble import Ensemble
-from evosift.nets.model import Model
+from evosift.evidence.nested import Runner
 from evosift.nets.network import Network
-from evosift.search.contracts import Candidate, Evaluation
+from evosift.search.contracts import Candidate
 from evosift.search.fitness import Fitness
 from evosift.search.genes import as_genes
 from evosift.search.loop import Budget, Search
 from evosift.search.net_evaluator import NetEvaluator
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies import STRATEGIES
-from evosift.studies.listener import Listener
 from evosift.tables.dataset import Dataset
-from evosift.workers import Workers
-
-_ATTEMPTS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Reproduction:
-    """``summary`` is ``results.json``, and each of ``tables`` is a CSV file of the same name."""
-
-    summary: dict[str, Any]
-    tables: dict[str, pd.DataFrame]
 
 
 def split_groups(data: Dataset, held_out: Sequence[float], seed: int) -> list[np.ndarray]:
@@ -44,7 +29,7 @@ def split_groups(data: Dataset, held_out: Sequence[float], seed: int) -> list[np
     left = np.cumsum(held_out[::-1]) * len(groups)
     counts = np.maximum(np.diff(np.round(left), prepend=0), needed)[::-1].astype(int)
     edges = len(groups) - counts.sum() + np.cumsum([0, *counts[:-1]])
-    for _ in range(_ATTEMPTS if edges[0] > 0 else 0):
+    for _ in range(1000 if edges[0] > 0 else 0):
         shares = np.split(rng.permutation(groups), edges)
         parts = [np.flatnonzero(np.isin(data.groups, share)) for share in shares]
         if all(len(np.unique(data.truth[rows])) >= needed for rows in parts):
@@ -56,44 +41,28 @@ def split_groups(data: Dataset, held_out: Sequence[float], seed: int) -> list[np
     )
 
 
-class Stages:
-    """Turns the progress of stages, which may run side by side, into a share of the whole."""
-
-    def __init__(self, listener: Listener, costs: Mapping[str, float]) -> None:
-        self._listener, self._costs, self._done = listener, costs, dict.fromkeys(costs, 0.0)
-
-    def reach(self, stage: str, share: float) -> None:
-        """Report how much of a stage is done."""
-        self._done[stage] = share
-        done = sum(cost * self._done[name] for name, cost in self._costs.items())
-        self._listener.progress(done / sum(self._costs.values()), stage)
-
-
 def run_search(
     name: str,
     evaluator: NetEvaluator,
     data: Dataset,
-    workers: Workers,
-    *,
-    seed: int,
+    runner: Runner,
     generations: int | None,
-    report: Callable[[float], None],
+    cost: float,
     settings: Settings | None = None,
 ) -> Search:
-    """Run a strategy on its paper's space or, given ``settings``, on masks alone."""
+    """Run a strategy on its paper's space or, given ``settings``, on masks alone.
+
+    ``cost`` is its share of the progress, counted in a study's fits.
+    """
     kind = STRATEGIES[name]
     genes = (kind.net_genes or {}) if settings is None else as_genes(settings)
     space = SearchSpace(len(data.schema.inputs), genes)
-    strategy = kind(space, np.random.default_rng([seed, *name.encode()]))
+    strategy = kind(space, np.random.default_rng([runner.seed, *name.encode()]))
     population = getattr(strategy, "population", None)
     budget = population * generations if population and generations else strategy.default_candidates
-    search = Search(space, strategy, evaluator, Fitness(kind.fitness[data.task.kind]), workers)
-
-    def on_generation(evaluations: Sequence[Evaluation]) -> None:
-        report(len(evaluations) / (budget or 1))
-
-    search.run(Budget(budget), on_generation)
-    report(1.0)
+    fitness, journal = Fitness(kind.fitness[data.task.kind]), runner.journal(name)
+    search = Search(space, strategy, evaluator, fitness, runner.workers, journal)
+    search.run(Budget(budget), lambda tried: runner.report(name, cost * len(tried) / (budget or 1)))
     if not search.ranked():
         raise EvosiftError(f"Every network of {name} diverged. Check the table for wild values.")
     return search
@@ -103,11 +72,6 @@ def predict(evaluator: NetEvaluator, network: Network, rows: np.ndarray) -> np.n
     """Return a network's predictions for some of the evaluator's rows."""
     with np.errstate(all="ignore"):  # a diverged network only earns NaN
         return evaluator.predictions(network.logits(evaluator.table, rows))
-
-
-def as_model(evaluator: NetEvaluator, data: Dataset, network: Network) -> Model:
-    """Wrap one network, for the measures of its inputs."""
-    return Model.of(data.schema, data.task, evaluator.encoding, Ensemble((network,)))
 
 
 def with_settings(candidate: Candidate, **changes: Any) -> Candidate:

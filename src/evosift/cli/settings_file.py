@@ -6,9 +6,11 @@ from typing import Any
 
 import typer
 
+from evosift.config import StudyConfig, options_of
 from evosift.errors import EvosiftError, check_choice
 
 _PATHS = ("table", "test", "out")
+_ONLY_IN_FILES = [o.flag for _, o in options_of(StudyConfig).values() if o.metavar is None]
 _NESTED = "evosift.nested"
 
 
@@ -31,7 +33,7 @@ def read_config(ctx: typer.Context, path: Path | None) -> None:
 
 
 def nested_settings(ctx: typer.Context) -> dict[str, Any]:
-    """Return what only a file can say: ``space``, and ties of several patterns."""
+    """Return what only a file can say, such as ``space`` and ties of several patterns."""
     return ctx.meta.get(_NESTED, {})
 
 
@@ -42,11 +44,11 @@ def _defaults(ctx: typer.Context, settings: dict[str, Any], folder: Path) -> dic
     defaults, nested = dict[str, Any](), ctx.meta.setdefault(_NESTED, {})
     for written, value in settings.items():
         key = aliases.get(_fold(written), _fold(written))
-        check_choice("setting", key, [*options, "space"])
-        if key == "space":
-            if not isinstance(value, dict):
+        check_choice("setting", key, [*options, *_ONLY_IN_FILES])
+        if key in _ONLY_IN_FILES:
+            if key == "space" and not isinstance(value, dict):
                 raise EvosiftError("space must be a section: [space], then hidden = [8, 16].")
-            nested["space"] = value
+            nested[key] = value
         elif key == "tie":
             nested["feature_groups"] = [_texts(key, tie) for tie in _as_list(value)]
         elif options[key].multiple:

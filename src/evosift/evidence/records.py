@@ -1,0 +1,136 @@
+"""What a study finds, as typed records. Together they are ``results.json``."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+import pandas as pd
+
+type Tables = dict[str, pd.DataFrame]
+
+
+class Difference(TypedDict):
+    """How much better one model is than another on the same rows."""
+
+    value: float
+    interval: list[float]
+    above_zero: bool
+
+
+class Score(TypedDict):
+    """A held-out score with its 95% interval."""
+
+    metric: str
+    value: float
+    interval: list[float]
+    chance: float
+    better_than_chance: bool
+    unit: NotRequired[str]
+    lead: NotRequired[Difference]
+    """For a baseline, how far our model is ahead of it."""
+    rmse: NotRequired[float]
+    mae: NotRequired[float]
+    accuracy: NotRequired[float]
+    balanced_accuracy: NotRequired[float]
+    sensitivity: NotRequired[float]
+    specificity: NotRequired[float]
+    log_loss: NotRequired[float]
+
+
+class KnownPredictors(TypedDict):
+    """What the other inputs add to those of ``--baseline``."""
+
+    inputs: list[str]
+    alone: Score
+    without: Score
+    added: Difference
+
+
+class PermutationTest(TypedDict):
+    """The scores of the whole procedure on shuffled outcomes."""
+
+    permutations: int
+    p_value: float
+    decisive: bool
+    scores: list[float]
+
+
+class Prediction(TypedDict):
+    """Can the outcome be predicted?"""
+
+    score: Score
+    other_scores: dict[str, Score]
+    baselines: dict[str, Score]
+    baseline: KnownPredictors | None
+    permutation_test: PermutationTest | None
+
+
+class Cluster(TypedDict):
+    """Inputs that are confirmed together."""
+
+    inputs: list[str]
+    p_adjusted: float
+
+
+class Stability(TypedDict):
+    """How alike the selections of separate searches are."""
+
+    value: float | None
+    searches: int
+
+
+class Inputs(TypedDict):
+    """Which inputs carry it? Without ``rank_inputs`` there are only the first two entries."""
+
+    confirmed: list[Cluster] | None
+    rankings: dict[str, list[str]]
+    support: NotRequired[Literal["confirmed", "exploratory", "none"]]
+    stability: NotRequired[Stability]
+    smallest_set: NotRequired[dict[str, Any] | None]
+    dominant_input: NotRequired[dict[str, Any] | None]
+    eeg: NotRequired[dict[str, list[str]] | None]
+
+
+class Work(TypedDict):
+    """``candidates`` is for one search, and the counts are for the whole run."""
+
+    strategy: str
+    candidates: int
+    searches: int
+    searches_cut_short: int
+    networks_trained: int
+    best_params: dict[str, Any]
+
+
+class Data(TypedDict):
+    """The table as the study read it."""
+
+    target: str
+    task: str
+    classes: list[Any]
+    class_counts: list[int]
+    positive: Any
+    threshold: Any
+    rows: int
+    inputs: int
+    groups: int
+    group: str | None
+    unit: str | None
+    order: str | None
+    normalised_within: str | None
+
+
+class Summary(Prediction, Inputs):
+    """Every record of a study."""
+
+    format_version: int
+    selected: list[str]
+    search: Work
+    data: Data
+    split: dict[str, Any]
+    notes: list[str]
+    warnings: list[str]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    seconds: float
+    fingerprint: dict[str, str]
+    paper: NotRequired[dict[str, Any]]
+    """What a paper's own procedure gave, in a reproduction."""
