@@ -55,9 +55,8 @@ assert not IS_X86
 UNWRITABLE = """
 import sys
 sys.path.insert(0, sys.argv[1])
-from numba.core.caching import NullCache
 from doubling import double
-print(double(21), isinstance(double._cache, NullCache))
+print(double(21), double.stats.cache_path is None)
 """
 
 

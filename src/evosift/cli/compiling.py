@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from numba.core import event
-from numba.core.caching import NullCache
 
 
 class _Notice(event.Listener):
@@ -16,11 +15,10 @@ class _Notice(event.Listener):
         if self._has_spoken:
             return
         self._has_spoken = True
-        is_kept = not isinstance(compilation.data["dispatcher"]._cache, NullCache)
-        self._say(
-            "Compiling for this processor, which takes some seconds. "
-            + ("Later runs skip this." if is_kept else "Set NUMBA_CACHE_DIR to do it only once.")
-        )
+        advice = "Later runs skip this."
+        if compilation.data["dispatcher"].stats.cache_path is None:
+            advice = "Set NUMBA_CACHE_DIR to a writable folder to do it only once."
+        self._say(f"Compiling for this processor, which takes some seconds. {advice}")
 
     def on_end(self, compilation: Any) -> None:
         """Nothing more is said."""

@@ -1,9 +1,7 @@
 """What Numba compiles for, and the one decorator that compiles and caches a kernel."""
 
-import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,18 +45,12 @@ def _vector_unit() -> tuple[int, int, bool]:
 LANES, REGISTERS, IS_X86 = _vector_unit()
 
 
-@cache
-def _digest_of_sources(folder: Path) -> str:
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-
-
 def kernel(function: Callable[..., Any], nogil: bool = True) -> Any:
     """Compile a function that Python calls. Other threads run meanwhile."""
-    # Numba's cache is named after the function and watches its file alone. With this suffix, an
-    # edit to any callee or intrinsic also compiles it again.
-    function.__qualname__ += "_" + _digest_of_sources(Path(inspect.getfile(function)).parent)
-    return compile_cached(function, nogil=nogil, **_OPTIONS)
+    # Callees and intrinsics are compiled into the kernel, so their files count as its source.
+    folders = {Path(inspect.getfile(function)).parent, Path(__file__).parent}
+    sources = [file for folder in folders for file in folder.glob("*.py")]
+    return compile_cached(function, sources, nogil=nogil, **_OPTIONS)
 
 
 def brief_kernel(function: Callable[..., Any]) -> Any:
