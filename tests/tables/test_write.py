@@ -1,4 +1,5 @@
 import csv
+import os
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from evosift.errors import EvosiftError
 from evosift.tables.provenance import Provenance, read_provenance
 from evosift.tables.read import read_table
-from evosift.tables.write import check_writable, write_table
+from evosift.tables.write import check_writable, write_table, writing_whole
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+3", "'=quoted"]
 HARMLESS = ["-1", "<=50K", "-", "+1.5e3", "it's", 'a, "b"\tc', "two\nlines", "NA"]
@@ -68,3 +69,39 @@ def test_a_hopeless_path_is_refused_early(tmp_path, name, message):
     (tmp_path / "file").touch()
     with pytest.raises(EvosiftError, match=message):
         check_writable(tmp_path / name, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("failure", "seen"),
+    [(OSError(28, "No space left"), EvosiftError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_any_file_is_replaced_whole_or_not_at_all(tmp_path, failure, seen):
+    path = tmp_path / "new" / "report.html"
+    with writing_whole(path) as draft:
+        draft.write_text("old")
+        assert not path.exists()
+    with pytest.raises(seen), writing_whole(path) as draft:
+        draft.write_text("half of the n")
+        raise failure
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_a_forbidden_folder_is_asked_only_once_on_windows(tmp_path, monkeypatch):
+    attempts = []
+
+    def forbid(name, *_, **__):
+        attempts.append(name)
+        raise PermissionError(13, "Access is denied")
+
+    class Windows:
+        name, open, mkdir = "nt", staticmethod(forbid), staticmethod(forbid)
+
+        def __getattr__(self, name):
+            return getattr(os, name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile._os", Windows())
+        patch.setattr("os.mkdir", forbid)
+        with pytest.raises(EvosiftError, match="Access is denied"):
+            write_table(pd.DataFrame({"a": [1]}), tmp_path / "t.csv")
+    assert len(attempts) == 1

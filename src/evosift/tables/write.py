@@ -1,9 +1,12 @@
-"""Save a table whole or not at all, with its text safe to open in a spreadsheet."""
+"""Save a file whole or not at all, and a table with its text safe to open in a spreadsheet."""
 
 import os
 import re
-import tempfile
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import pandas as pd
 
@@ -38,7 +41,8 @@ def check_writable(path: str | Path, *, overwrite: bool = False) -> None:
         if path.exists() and not overwrite:
             raise EvosiftError(f"{path} already exists. Choose another name, or pass --overwrite.")
         nearest = next(folder for folder in path.absolute().parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        with _scratch_folder(nearest):
+            pass
     except OSError as error:
         raise _cannot_write(path, error) from error
 
@@ -48,20 +52,38 @@ def write_table(frame: pd.DataFrame, path: str | Path, *, overwrite: bool = Fals
     path = Path(path)
     check_writable(path, overwrite=overwrite)
     ending = _ending(path)
+    with writing_whole(path) as draft:
+        if ending == ".parquet":
+            frame.rename(columns=str).to_parquet(draft, index=False)
+        else:
+            _write_text(frame, draft, _SEPARATORS[ending])
+        check_writable(path, overwrite=overwrite)  # the name may have been taken meanwhile
+
+
+@contextmanager
+def writing_whole(path: Path) -> Iterator[Path]:
+    """Give a draft of the same name to write and close. It replaces ``path`` if all goes well."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-            draft = Path(scratch, path.name)
-            if ending == ".parquet":
-                frame.rename(columns=str).to_parquet(draft, index=False)
-            else:
-                _write_text(frame, draft, _SEPARATORS[ending])
-            with draft.open("rb+") as written:
+        with _scratch_folder(path.parent) as scratch:
+            draft = scratch / path.name
+            yield draft
+            with draft.open("rb+") as written:  # Windows flushes only what is open for writing
                 os.fsync(written.fileno())
-            check_writable(path, overwrite=overwrite)  # the name may have been taken meanwhile
             draft.replace(path)
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    # On Windows, tempfile takes a refusal for a clash of names, and some releases retry for hours.
+    scratch = parent / f".writing-{uuid4().hex[:12]}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _ending(path: Path) -> str:
