@@ -222,12 +222,12 @@ def test_parquet_keeps_a_named_index_only(read):
 
 def test_sheets(tmp_path):
     path = tmp_path / "book.xlsx"
-    with pd.ExcelWriter(path) as book:
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
         pd.DataFrame({"About": ["Made in 2024"]}).to_excel(book, sheet_name="Notes", index=False)
         CLEAN.to_excel(book, sheet_name="Wave 1", index=False, startrow=2, startcol=1)
     for options in (ReadOptions(), ReadOptions(header=3)):
         pd.testing.assert_frame_equal(read_table(path, options).frame, CLEAN)
-    with pd.ExcelWriter(path, mode="a") as book:
+    with pd.ExcelWriter(path, engine="openpyxl", mode="a") as book:
         CLEAN[:10].to_excel(book, sheet_name="Wave 2", index=False)
     with pytest.raises(EvosiftError, match=r"'Wave 1', 'Wave 2'.*--sheet"):
         read_table(path)
@@ -236,7 +236,7 @@ def test_sheets(tmp_path):
 
 def test_stored_and_typed_numbers_in_one_sheet_column(tmp_path):
     pd.DataFrame({"a": [1.234, "2,5", 3], "b": [1, 2, 3]}).to_excel(
-        tmp_path / "t.xlsx", index=False
+        tmp_path / "t.xlsx", index=False, engine="openpyxl"
     )
     assert list(read_table(tmp_path / "t.xlsx").frame["a"]) == [1.234, 2.5, 3]
 
