@@ -11,6 +11,21 @@ def test_n_jobs_means_what_it_does_in_scikit_learn():
     assert [count_workers(n) for n in (None, 3, -1, -10_000)] == [1, 3, joblib.cpu_count(), 1]
 
 
+@pytest.mark.parametrize("backend", [{}, {"backend": "threading"}, {"backend": "loky"}])
+def test_no_n_jobs_follows_joblibs_configuration(backend):
+    with joblib.parallel_config(n_jobs=3, **backend), Workers() as workers:
+        assert (workers.count, count_workers(2)) == (3, 2)
+    with joblib.parallel_config(n_jobs=-1, **backend):
+        assert count_workers(None) == joblib.cpu_count()
+    with joblib.parallel_config(**backend):
+        assert count_workers(None) == 1
+
+
+def test_joblibs_own_workers_do_not_multiply_the_threads():
+    with joblib.parallel_config("threading", n_jobs=2):
+        assert joblib.Parallel()(joblib.delayed(count_workers)(None) for _ in "ab") == [1, 1]
+
+
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
 def test_an_impossible_number_of_jobs_is_refused(n_jobs):
     with pytest.raises(EvosiftError, match="number of jobs"):

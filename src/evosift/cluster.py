@@ -19,12 +19,12 @@ from threadpoolctl import threadpool_limits
 
 from evosift.errors import EvosiftError, RunStopped, import_extra, listing
 from evosift.versions import library_versions
-from evosift.workers import Value, Workers, checkpoint
+from evosift.workers import Workers, checkpoint
 
 _SEARCHES_AT_ONCE = 32  # each offers tens of tasks at a time
 _SECONDS_TO_CONNECT = 10
-_SECONDS_BETWEEN_CHECKS = 0.2
-_SECONDS_UNTIL_ABANDONED = 600
+_SECONDS_BETWEEN_CHECKS = 0.2  # so that Ctrl-C is felt at once
+_SECONDS_UNTIL_ABANDONED = 600  # data that is dropped too soon is only sent again
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Cluster(Workers):
             with suppress(OSError):  # workers that cannot be reached drop it later by themselves
                 self._client.run(_keep_only, self._run, set(), on_error="ignore")
 
-    def spread(
+    def spread[Value](
         self, function: Callable[..., Value], shared: Any, *columns: Iterable[Any]
     ) -> list[Value]:
         with self._lock:

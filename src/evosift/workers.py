@@ -1,25 +1,26 @@
 """Where the work runs: a pool of threads that stops promptly when asked."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import joblib
 
 from evosift.errors import EvosiftError
 
-Value = TypeVar("Value")
-
 _this_thread = threading.local()
 
 
 def count_workers(n_jobs: int | None) -> int:
-    """Turn scikit-learn's ``n_jobs`` into a count, within the process's CPU allowance."""
+    """Turn scikit-learn's ``n_jobs`` into a count, within the process's CPU allowance.
+
+    None is one, unless an enclosing ``joblib.parallel_config`` gives a number.
+    """
     if n_jobs is None:
-        return 1
+        # Not effective_n_jobs, which counts the backend's processes: these are local threads.
+        n_jobs = joblib.parallel.get_active_backend()[1] or 1
     if n_jobs == 0 or not hasattr(n_jobs, "__index__"):
         raise EvosiftError(
             f"The number of jobs cannot be {n_jobs!r}. Give 1 or more, or -1 for every core."
@@ -60,11 +61,11 @@ class Workers:
         self._closing.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def map(self, function: Callable[..., Value], *columns: Iterable[Any]) -> list[Value]:
+    def map[Value](self, function: Callable[..., Value], *columns: Iterable[Any]) -> list[Value]:
         """Like the built-in ``map``, all at once."""
         return list(self._pool.map(function, *columns))
 
-    def spread(
+    def spread[Value](
         self, function: Callable[..., Value], shared: Any, *columns: Iterable[Any]
     ) -> list[Value]:
         """Like ``map``, with ``shared`` as each call's first argument, for heavy work.
@@ -74,12 +75,8 @@ class Workers:
         """
         return self.map(partial(function, shared), *columns)
 
-    def stream(self, function: Callable[..., Value], items: Iterable[Any]) -> Iterator[Value]:
+    def stream[Value](
+        self, function: Callable[..., Value], items: Iterable[Any]
+    ) -> Iterator[Value]:
         """Like ``map``, but hold only a few items and results at a time."""
-        pending: deque[Future[Value]] = deque()
-        for item in items:
-            pending.append(self._pool.submit(function, item))
-            if len(pending) > 2 * self.count:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        return self._pool.map(function, items, buffersize=2 * self.count)

@@ -55,7 +55,7 @@ def importance(
     sample_weight : a weight for each row of ``X``.
     max_rows : measure on a sample of rows. By default that is all of them, but "lime" and "shap"
         take 1,000 for networks and 200 for other models.
-    n_jobs : threads. None is one, and -1 is every core.
+    n_jobs : threads. -1 is every core. None is one, unless ``joblib.parallel_config`` says more.
     options : the measure's own. "lime": n_samples, bins, kernel_width. "shap": n_background,
         n_permutations. "permutation": n_repeats, scoring. Sensitivities: step. Angles: max_others.
         "ebm": n_bags, n_interactions.
