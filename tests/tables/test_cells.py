@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from evosift.errors import EvosiftError, EvosiftWarning
-from evosift.tables.cells import as_dates, as_numbers, level_key, tidy_frame
+from evosift.tables.cells import tidy_frame
+from evosift.tables.conversion import as_dates, as_numbers
+from evosift.tables.levels import level_key
 from evosift.tables.provenance import PROVENANCE_COLUMN, Provenance, read_provenance
 
 NAN = np.nan

@@ -1,6 +1,5 @@
 """Give each column of a frame one type: numbers, true and false, dates, or text."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evosift.errors import EvosiftError, EvosiftWarning, counted, listing
+from evosift.errors import EvosiftError, counted, listing
 from evosift.tables import numerals
+from evosift.tables.conversion import STRAYS, TEXT, as_dates, as_texts, cells_in
 from evosift.tables.dates import DATE, DoubtfulDates, parse_dates
 from evosift.tables.levels import commonest_spellings, level_key, trim_levels
 from evosift.tables.limits import check_size
@@ -20,11 +20,7 @@ from evosift.tables.names import distinct_names, named_like_code, present_column
 from evosift.tables.provenance import PROVENANCE_COLUMN
 from evosift.tables.scan import blocks
 
-__all__ = ["Table", "as_dates", "as_numbers", "level_key", "tidy_frame"]
-
-_TEXT = pd.StringDtype(na_value=np.nan)
 _MIN_VALUES_WITH_UNIT = 10
-_STRAYS = "Treated as missing, among numbers or dates"
 _INFINITE = "Treated as missing, being infinite"
 _MARKED = "Treated as missing, among text"
 _MERGED = "Merged spellings that differ only by case, spaces, a full stop or Unicode form"
@@ -66,42 +62,6 @@ def tidy_frame(
     return Table(frame, notes)
 
 
-def as_numbers(series: pd.Series) -> np.ndarray:
-    """Return float64 values, with NaN for missing, from a column that should hold numbers."""
-    if series.dtype.kind in "biuf":
-        values = series.to_numpy(dtype=np.float64, na_value=np.nan)
-    else:
-        texts = numerals.without_gaps(_texts(series))
-        for word, digit in (("true", "1"), ("false", "0")):
-            texts = pc.replace_substring_regex(texts, f"(?i)^{word}$", digit)
-        values = numerals.parse_numbers(
-            numerals.without_unit(texts) or texts, str(series.name), decimal=None
-        )
-        _check_strays(series.name, texts, ~np.isnan(values), "numbers")
-    return np.where(np.isinf(values), np.nan, values)
-
-
-def as_dates(series: pd.Series) -> np.ndarray:
-    """Return datetime64[us] values, with NaT for missing, from a column that should hold dates."""
-    if series.dtype.kind == "M":
-        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
-    texts = numerals.without_gaps(_texts(series))
-    dates = parse_dates(texts, str(series.name))
-    _check_strays(series.name, texts, ~np.isnat(dates), "dates")
-    return dates
-
-
-def _check_strays(name: object, texts: pa.Array, parsed: np.ndarray, kind: str) -> None:
-    strays = texts.filter(~parsed).drop_null()
-    if len(strays) > parsed.sum() and not numerals.is_column_of(parsed, texts):
-        raise EvosiftError(
-            f"Column {name!r} should hold {kind}, but has {strays[0].as_py()!r}. "
-            "Correct such cells, or empty them."
-        )
-    if len(strays):
-        warnings.warn(f"{_STRAYS}: {_cells_in(name, strays)}.", EvosiftWarning, stacklevel=3)
-
-
 def _untidy_columns(frame: pd.DataFrame) -> list[str]:
     """Return the columns that are not yet plain, finite numbers, booleans or dates."""
     dtypes = dict(zip(frame.columns, frame.dtypes, strict=True))
@@ -111,18 +71,6 @@ def _untidy_columns(frame: pd.DataFrame) -> list[str]:
     for some, values in blocks(frame, [n for n in dtypes if n in plain and dtypes[n].kind == "f"]):
         plain.difference_update(np.compress(np.isinf(values).any(axis=1), some))
     return [name for name in dtypes if name not in plain]
-
-
-def _texts(series: pd.Series) -> pa.Array:
-    if series.dtype != _TEXT:
-        series = series.astype(object).map(str, na_action="ignore").astype(_TEXT)
-    texts = pa.array(series)
-    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-
-
-def _cells_in(name: object, cells: pa.Array) -> str:
-    examples = listing((repr(cell[:30]) for cell in pc.unique(cells).to_pylist()), 3)
-    return f"{counted(len(cells), 'cell')} of {name!r} ({examples})"
 
 
 @dataclass
@@ -149,7 +97,7 @@ class _Typist:
             return series.to_numpy(bool if kind == "b" else np.int64)
         if kind in "iuf":
             return self._finite(name, series.to_numpy(np.float64, na_value=np.nan))
-        texts = _texts(series)
+        texts = as_texts(series)
         values = None if name in self.as_written else self._values(name, texts)
         return self._text(name, texts) if values is None else values
 
@@ -185,7 +133,7 @@ class _Typist:
             return True
         accepted = numerals.is_column_of(parsed, texts)
         if accepted:
-            self.findings[_STRAYS].append(_cells_in(name, texts.filter(~parsed).drop_null()))
+            self.findings[STRAYS].append(cells_in(name, texts.filter(~parsed).drop_null()))
         return accepted
 
     def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
@@ -204,14 +152,14 @@ class _Typist:
         is_truth = all(level and level.casefold() in ("true", "false") for level in levels)
         if is_truth and not texts.null_count and name not in self.as_written:
             return np.array([level_key(level) == "true" for level in levels])[codes]
-        column = pd.array(pa.array(levels, pa.large_string()).take(encoded.indices), dtype=_TEXT)
+        column = pd.array(pa.array(levels, pa.large_string()).take(encoded.indices), dtype=TEXT)
         return pd.Categorical(column) if name in self.as_written else column
 
     def _category(self, name: str, column: pd.Categorical) -> pd.Categorical:
         if column.categories.inferred_type != "string":
             return column
         levels = self._levels(name, list(column.categories), column.codes)
-        new_codes, categories = pd.factorize(pd.array(levels, dtype=_TEXT))
+        new_codes, categories = pd.factorize(pd.array(levels, dtype=TEXT))
         codes = np.append(new_codes, -1)[column.codes]
         return pd.Categorical.from_codes(codes, categories, ordered=column.ordered)
 
@@ -222,7 +170,7 @@ class _Typist:
         marks = [i for i, level in enumerate(levels) if level is None and written[i].strip()]
         if counts[marks].any():
             cells = pa.array(written).take(codes[np.isin(codes, marks)])
-            self.findings[_MARKED].append(_cells_in(name, pc.utf8_trim_whitespace(cells)))
+            self.findings[_MARKED].append(cells_in(name, pc.utf8_trim_whitespace(cells)))
         if name in self.as_written:
             return levels
         if "NA" in levels:

@@ -1,13 +1,9 @@
 """How large a table may be."""
 
-from typing import TYPE_CHECKING
-
 from evosift.errors import EvosiftError
 from evosift.tables.encoding import MAX_LEVELS
 from evosift.tables.memory import free_memory
-
-if TYPE_CHECKING:
-    from evosift.tables.schema import Schema
+from evosift.tables.schema import Schema
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evosift.errors import EvosiftError, counted, listing
-from evosift.tables.cells import as_dates
+from evosift.tables.conversion import as_dates
 from evosift.tables.dates import DATE
 from evosift.tables.names import (
     expand_patterns,

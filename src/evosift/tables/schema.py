@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evosift.errors import EvosiftError, listing
-from evosift.tables.cells import as_dates, as_numbers, level_key
-from evosift.tables.levels import trim_levels
+from evosift.tables.conversion import as_dates, as_numbers
+from evosift.tables.levels import level_key, trim_levels
 from evosift.tables.names import match_columns
 from evosift.tables.numerals import MISSING
 
@@ -49,9 +49,7 @@ class Schema:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
         """Describe every column of a tidy frame."""
-        if frame.columns.has_duplicates:
-            repeated = frame.columns[frame.columns.duplicated()].unique()
-            raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
+        _refuse_repeats(frame.columns)
         inputs = []
         for name, dtype in frame.dtypes.items():
             if dtype.kind in "iuf":
@@ -83,8 +81,7 @@ class Schema:
         names = match_columns(self.names, frame.columns, role="input")
         frame = frame[names]
         if frame.shape[1] != len(names):
-            repeated = frame.columns[frame.columns.duplicated()].unique()
-            raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")
+            _refuse_repeats(frame.columns)
         plain = np.array(
             [
                 each.kind == "number" and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
@@ -100,3 +97,9 @@ class Schema:
             values[:, position] = self.inputs[position].read(frame.iloc[:, position])
         values[np.isinf(values)] = np.nan
         return values
+
+
+def _refuse_repeats(names: pd.Index) -> None:
+    if names.has_duplicates:
+        repeated = names[names.duplicated()].unique()
+        raise EvosiftError(f"Several columns are called {listing(repeated)}. Rename them.")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from evosift.errors import EvosiftError, check_choice, did_you_mean, listing
-from evosift.tables.cells import as_numbers, level_key
+from evosift.tables.conversion import as_numbers
+from evosift.tables.levels import level_key
 from evosift.tables.schema import Input
 from evosift.tasks import TASKS, Classification, Regression, Task
 
