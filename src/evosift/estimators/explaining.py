@@ -13,8 +13,8 @@ from evosift.errors import EvosiftError, check_choice
 from evosift.estimators import inputs
 from evosift.estimators.fitted import Fitted, name_columns, read_fitted, read_groups
 from evosift.measures import catalogue
-from evosift.measures.foreign import Foreign
 from evosift.measures.pruning import prune_model
+from evosift.measures.wrapped import WrappedEstimator
 from evosift.nets.model import Model
 from evosift.tables.dataset import Dataset
 from evosift.tables.names import match_columns, name_key
@@ -66,7 +66,7 @@ def importance(
     if measure == "allele_frequency":
         return _allele_frequency(model, X, feature_groups, options)
     fitted = read_fitted(model, X, background)
-    seed, layout = inputs.seed_from(random_state), _Layout(fitted, X, feature_groups)
+    seed, reported = inputs.seed_from(random_state), _ReportedGroups(fitted, X, feature_groups)
     rows = _weighted_rows(fitted, y, sample_weight, measure)
     if len(rows if background is None else fitted.background) < 2 and measure in _NEED_SPREAD:
         raise EvosiftError("One row does not show how inputs vary. Give more as background.")
@@ -86,11 +86,11 @@ def importance(
             rows,
             typical,
             seed=seed,
-            ties=layout.ties,
+            ties=reported.ties,
             workers=workers,
             **options,
         )
-    return pd.Series(layout.spread(scores), layout.names, name=measure)
+    return pd.Series(reported.spread(scores), reported.names, name=measure)
 
 
 def explain(
@@ -128,7 +128,7 @@ def explain(
     elif not hasattr(rows, "columns") and np.ndim(rows) == 1:
         rows = np.array([rows], object)
     fitted = read_fitted(model, rows, background)
-    layout, classes = _Layout(fitted, rows, feature_groups), fitted.model.task.classes
+    reported, classes = _ReportedGroups(fitted, rows, feature_groups), fitted.model.task.classes
     if label is not None:
         if not classes:
             raise EvosiftError(f"A regression has no classes. Leave out label={label!r}.")
@@ -143,12 +143,12 @@ def explain(
             typical if weights.all() else typical.take(weights > 0),
             seed=inputs.seed_from(random_state),
             label=None if label is None else classes.index(label),
-            ties=layout.ties,
+            ties=reported.ties,
             workers=workers,
             **options,
         )
     index = rows.index if isinstance(rows, pd.DataFrame) else None
-    table = pd.DataFrame(layout.spread(parts), index, layout.names)
+    table = pd.DataFrame(reported.spread(parts), index, reported.names)
     by_row = len(classes) > 2 and label is None
     table.attrs["base_value"] = base.tolist() if by_row or measure == "lime" else float(base[0])
     if classes:
@@ -181,7 +181,7 @@ def prune(model: Any, X: Any, angle: float = 15.0) -> Any:
     return pruned
 
 
-class _Layout:
+class _ReportedGroups:
     """Where the model's inputs stand among the user's columns and groups."""
 
     def __init__(self, fitted: Fitted, table: Any, feature_groups: Any) -> None:
@@ -231,7 +231,7 @@ def _default_options(measure: str, fitted: Fitted) -> dict[str, Any]:
     if measure.endswith("_angle"):
         return {"max_others": None}
     model = fitted.model
-    if measure == "permutation" and isinstance(model, Foreign) and not model.has_loss:
+    if measure == "permutation" and isinstance(model, WrappedEstimator) and not model.has_loss:
         return {"scoring": "accuracy"}
     return {}
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from evosift.errors import EvosiftError
 from evosift.estimators import inputs
 from evosift.estimators.nets import NetClassifier, NetRegressor
-from evosift.measures.foreign import Foreign, task_of_estimator
-from evosift.measures.request import Predictor
+from evosift.measures.request import AnyModel
+from evosift.measures.wrapped import WrappedEstimator, task_of_estimator
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
@@ -27,7 +27,7 @@ from evosift.tables.schema import Input, Schema
 class Fitted(NamedTuple):
     """A model of the inputs that it uses, and those inputs' values."""
 
-    model: Predictor
+    model: AnyModel
     rows: np.ndarray
     background: np.ndarray
     columns: list[str]
@@ -59,8 +59,8 @@ def read_fitted(estimator: Any, rows: Any, background: Any = None) -> Fitted:
         for frame in (frames[0], frames[-1])
     )
     as_frame = hasattr(estimator, "feature_names_in_") or (not counted and hasattr(rows, "columns"))
-    foreign = Foreign(estimator, rows_frame, background_frame, as_frame)
-    return Fitted(foreign, foreign.rows, foreign.background, columns)
+    wrapped = WrappedEstimator(estimator, rows_frame, background_frame, as_frame)
+    return Fitted(wrapped, wrapped.rows, wrapped.background, columns)
 
 
 def name_columns(estimator: Any, table: Any) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from evosift.measures.angles import input_angle, weight_angle
 from evosift.measures.ebm import ebm
 from evosift.measures.lime import explain_lime, lime
 from evosift.measures.permutation import permutation
-from evosift.measures.request import Explanation, Predictor, Request, Ties, flatten, singly
+from evosift.measures.request import AnyModel, Explanation, Request, Ties, flatten, singly
 from evosift.measures.sensitivity import sensitivity_mean, sensitivity_sd
 from evosift.measures.shapley import explain_shap, shap
 from evosift.measures.weights import magnitude, olden
@@ -41,7 +41,7 @@ DEFAULT_MEASURES = tuple(name for name in MEASURES if name != "ebm")
 
 def score_inputs(
     measure: str,
-    model: Predictor,
+    model: AnyModel,
     rows: Dataset,
     background: Dataset,
     *,
@@ -68,7 +68,7 @@ def explain_rows(*arguments: Any, **options: Any) -> np.ndarray:
 
 def explain_in_full(
     measure: str,
-    model: Predictor,
+    model: AnyModel,
     values: np.ndarray,
     background: Dataset | np.ndarray,
     *,
@@ -105,7 +105,7 @@ def rank_key(measure: str, scores: np.ndarray) -> np.ndarray:
     return np.abs(scores) if measure == "olden" else np.asarray(scores)
 
 
-def unlabelled(model: Predictor, values: np.ndarray) -> Dataset:
+def unlabelled(model: AnyModel, values: np.ndarray) -> Dataset:
     """Return rows whose outcome is unknown, as a data set."""
     count = len(values)
     return Dataset(
@@ -113,7 +113,7 @@ def unlabelled(model: Predictor, values: np.ndarray) -> Dataset:
     )
 
 
-def _complete(ties: Ties | None, model: Predictor) -> Ties:
+def _complete(ties: Ties | None, model: AnyModel) -> Ties:
     """Add a tie for each input that is in none."""
     ties = [] if ties is None else ties
     counts = np.bincount(flatten(ties)[0], minlength=len(model.support))

@@ -1,8 +1,8 @@
 """Compiled predictions after a change to a few columns. They trust their arguments.
 
-Lanes run along rows, so that hidden units need no summing across lanes. ``layout`` is a
-``Stack``'s: inner weights (columns, units), outer weights (outputs, units), output biases, the
-edges between activations, and the number of classes. Arrays are C-ordered float32 or int64.
+Lanes run along rows, so that hidden units need no summing across lanes. ``layout`` comes from
+``MergedNetworks``: inner weights (columns, units), outer weights (outputs, units), output biases,
+the edges between activations, and the number of classes. Arrays are C-ordered float32 or int64.
 """
 
 from typing import Any

@@ -6,7 +6,7 @@ import numpy as np
 
 from evosift.errors import EvosiftError, EvosiftWarning, counted
 from evosift.measures.lime_samples import Sampler
-from evosift.measures.request import Explanation, Predictor, Request, blocks
+from evosift.measures.request import AnyModel, Explanation, Request, blocks
 from evosift.measures.surrogate import Samples, Surrogate
 from evosift.nets.model import Model
 from evosift.workers import checkpoint
@@ -80,7 +80,7 @@ def _fit_surrogates(
 
 
 def _draw(
-    request: Request, model: Predictor, sampler: Sampler, count: int
+    request: Request, model: AnyModel, sampler: Sampler, count: int
 ) -> tuple[Samples, np.ndarray]:
     """Return the samples, and the model's outputs for them as (outputs, samples)."""
     samples, inputs = Samples(count, sampler.matched), len(sampler.matched)

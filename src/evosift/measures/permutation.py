@@ -6,9 +6,9 @@ import numpy as np
 
 from evosift import metrics
 from evosift.errors import EvosiftError, check_choice
-from evosift.measures.foreign import Foreign
 from evosift.measures.request import Request, blocks
 from evosift.measures.swaps import swapper_for
+from evosift.measures.wrapped import WrappedEstimator
 
 SCORINGS = ("loss", "accuracy", "auc", "r2")
 
@@ -38,7 +38,7 @@ def _loss(request: Request, scoring: str) -> Callable[[np.ndarray], np.ndarray]:
     check_choice("scoring", scoring, SCORINGS)
     truth, weights, task = request.rows.truth, request.rows.weights, request.model.task
     if scoring == "loss":
-        if isinstance(request.model, Foreign) and not request.model.has_loss:
+        if isinstance(request.model, WrappedEstimator) and not request.model.has_loss:
             raise EvosiftError(
                 "This model gives no probabilities. Use scoring='accuracy' or 'auc'."
             )

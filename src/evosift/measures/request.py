@@ -12,10 +12,11 @@ from evosift.tables.schema import Schema
 from evosift.tasks import Task
 from evosift.workers import Workers
 
-Ties = Sequence[Sequence[int]]
+type Ties = Sequence[Sequence[int]]
+"""Groups of inputs, by position. Each is scored as one."""
 
 
-class Predictor(Protocol):
+class AnyModel(Protocol):
     """The part of a ``Model`` that any model can offer."""
 
     @property
@@ -45,7 +46,7 @@ class Explanation(NamedTuple):
 class Request:
     """A model, the rows to measure it on, the rows it learnt from, and the ties to score."""
 
-    model: Predictor
+    model: AnyModel
     rows: Dataset
     background: Dataset
     seed: int

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from evosift.measures.foreign import Foreign
 from evosift.measures.request import Request, blocks, mean_and_sd, singly
 from evosift.measures.swaps import swapper_for
+from evosift.measures.wrapped import WrappedEstimator
 
 # In standard deviations. Trees are flat almost everywhere, so other models get a longer step.
-_NETWORK_STEP, _FOREIGN_STEP = 0.01, 0.1
+_NETWORK_STEP, _OTHER_STEP = 0.01, 0.1
 
 
 def sensitivity_mean(request: Request, *, step: float | None = None) -> np.ndarray:
@@ -22,7 +22,7 @@ def sensitivity_sd(request: Request, *, step: float | None = None) -> np.ndarray
 
 def _summarise_slopes(request: Request, step: float | None) -> np.ndarray:
     model, rows = request.model, request.rows
-    step = step or (_FOREIGN_STEP if isinstance(model, Foreign) else _NETWORK_STEP)
+    step = step or (_OTHER_STEP if isinstance(model, WrappedEstimator) else _NETWORK_STEP)
     swapper, used = swapper_for(model, rows.values), np.flatnonzero(model.support)
     partners = request.rng().integers(len(request.typical_values), size=len(rows))
 
@@ -47,7 +47,7 @@ def _secants(
     values, typical = request.rows.values[:, inputs], request.typical_values[:, inputs]
     sd = mean_and_sd(typical)[1]
     ends = np.array([values - step * sd, values + step * sd])
-    if isinstance(request.model, Foreign):
+    if isinstance(request.model, WrappedEstimator):
         ends = request.model.widen(inputs, ends)
     with np.errstate(invalid="ignore", divide="ignore"):
         run = (ends[1] - ends[0]) / sd

@@ -6,13 +6,13 @@ import numpy as np
 
 from evosift.measures import kernels
 from evosift.measures.kernels import BATCH
-from evosift.measures.request import Explanation, Predictor, Request, Ties, blocks, flatten
-from evosift.measures.stack import Stack, in_batches
+from evosift.measures.merged import MergedNetworks, in_batches
+from evosift.measures.request import AnyModel, Explanation, Request, Ties, blocks, flatten
 from evosift.nets.model import Model
 from evosift.nets.network import as_table
 from evosift.workers import checkpoint
 
-Walks = list[tuple[int, np.ndarray]]
+type Walks = list[tuple[int, np.ndarray]]
 """Each is a batch of the background, and steps as ``kernels.walk`` takes them."""
 
 _MOST_ENUMERATED = 9
@@ -109,7 +109,7 @@ class _Walker:
     """Predicts afresh at every step, so it serves any model."""
 
     def __init__(
-        self, model: Predictor, background: np.ndarray, shares: np.ndarray, ties: Ties
+        self, model: AnyModel, background: np.ndarray, shares: np.ndarray, ties: Ties
     ) -> None:
         self.n_batches = -(-len(background) // BATCH)
         self._model, self._shares = model, shares
@@ -161,22 +161,22 @@ class _NetworkWalker(_Walker):
     def __init__(
         self, model: Model, background: np.ndarray, shares: np.ndarray, ties: Ties
     ) -> None:
-        self._stack = Stack(model)
+        self._merged = MergedNetworks(model)
         super().__init__(model, background, shares, ties)
         tables = as_table(in_batches(self._background.T).transpose(1, 0, 2))
-        sums = self._stack.sums(self._background)
+        sums = self._merged.sums(self._background)
         self._batches = list(zip(sums, tables, in_batches(shares), strict=True))
 
     def read(self, values: np.ndarray) -> np.ndarray:
         return self._model.encoding.transform(values)
 
     def _locate(self, ties: Ties) -> tuple[np.ndarray, np.ndarray]:
-        return self._stack.columns_of(ties)
+        return self._merged.columns_of(ties)
 
     def follow(self, row: np.ndarray, walks: Walks) -> np.ndarray:
-        stack, scratch = self._stack, self._stack.scratch()
-        worth = np.zeros((len(walks), len(walks[0][1]) + 1, max(1, stack.n_classes)))
+        merged, scratch = self._merged, self._merged.scratch()
+        worth = np.zeros((len(walks), len(walks[0][1]) + 1, max(1, merged.n_classes)))
         for (batch, steps), out in zip(walks, worth, strict=True):
             checkpoint()
-            kernels.walk(stack.layout, scratch, self._batches[batch], self._ties, row, steps, out)
-        return worth if stack.n_classes else worth[..., 0]
+            kernels.walk(merged.layout, scratch, self._batches[batch], self._ties, row, steps, out)
+        return worth if merged.n_classes else worth[..., 0]

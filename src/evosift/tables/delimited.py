@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from evosift.errors import EvosiftError, counted, listing
 from evosift.tables import limits, numerals
-from evosift.tables.layout import HEAD_ROWS, Layout, find_layout
+from evosift.tables.layout import HEAD_ROWS, TableLayout, find_layout
 from evosift.tables.margins import SUMMARY
 from evosift.tables.names import named_like_code, present_columns
 from evosift.tables.options import ReadOptions
@@ -64,7 +64,7 @@ class _TextFile:
     encoding: str
     separator: str
     decimal: str | None
-    layout: Layout
+    layout: TableLayout
     names: list[str]
     top: list[str]
     """The lines above the data."""
@@ -199,7 +199,7 @@ def _is_sound(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.float64(), pa.int64())
 
 
-def _column_names(layout: Layout, sample: list[list[str]], separator: str) -> list[str]:
+def _column_names(layout: TableLayout, sample: list[list[str]], separator: str) -> list[str]:
     width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
     if layout.header is None:
         if width > 1 and not any("".join(row[width - 1 :]).strip() for row in sample):

@@ -20,7 +20,7 @@ _VALUE = re.compile(rf"{DATE}|^[-+−($€£ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where the table is."""
 
     header: list[str] | None
@@ -41,7 +41,7 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.match(cell))
 
 
-def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
+def find_layout(rows: list[list[str]], header_row: int | None) -> TableLayout:
     """Lay out the table. ``header_row`` counts from 1; it is 0 for none and None to find out."""
     if not any(cell.strip() for row in rows for cell in row):
         raise EvosiftError("It is empty.")
@@ -65,7 +65,9 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
                 f"{top + 1}, and no row above has a name for each column. Pass --header-row, "
                 "--no-header or --separator."
             )
-        return Layout(None, top, [*notes, "No row of names: the columns are x0, x1 and so on."])
+        return TableLayout(
+            None, top, [*notes, "No row of names: the columns are x0, x1 and so on."]
+        )
     n_like_data = sum(any(map(is_value, row)) for row in above if not row[0].startswith(_COMMENT))
     if header_row is None and n_like_data >= np.clip(len(rows) - header - 1, 2, _MAX_DETAILS):
         raise EvosiftError(
@@ -77,7 +79,7 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
         if head.filled[start].any():
             notes.append(f"Skipped row {start + 1}, which holds units or labels and no data.")
         start += 1
-    return Layout(rows[header], start, notes)
+    return TableLayout(rows[header], start, notes)
 
 
 class _Head:

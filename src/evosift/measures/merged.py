@@ -11,7 +11,7 @@ from evosift.nets.network import as_table, carve
 from evosift.nets.settings import ACTIVATIONS
 
 
-class Stack:
+class MergedNetworks:
     """Units are sorted by activation, and each activation's are padded with idle ones."""
 
     def __init__(self, model: Model) -> None:

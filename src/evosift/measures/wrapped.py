@@ -15,7 +15,7 @@ def task_of_estimator(estimator: Any) -> Task:
     return task_of("y", tuple(np.asarray(getattr(estimator, "classes_", []), object).tolist()))
 
 
-class Foreign:
+class WrappedEstimator:
     """Turns values back into the table that the model expects, with its own labels and dtypes.
 
     Every value of ``background`` and ``rows`` makes the round trip. Other values, which measures
