@@ -9,7 +9,7 @@ from evosift.nets.network import Network
 from evosift.tables.splits import sample_of
 from evosift.workers import checkpoint
 
-_MAX_OTHERS = 1000
+_MAX_OTHERS = 1000  # angles span 90°, so the mean of this many has a standard error under 1.5°
 
 
 def angles_between(left: np.ndarray, right: np.ndarray, fold: bool = False) -> np.ndarray:

@@ -32,6 +32,7 @@ _SCORERS: dict[str, Callable[..., np.ndarray]] = {
     "ebm": ebm,
 }
 _EXPLAINERS: dict[str, Callable[..., Explanation]] = {"lime": explain_lime, "shap": explain_shap}
+# Fewer samples fit nothing, and an input that is among the others needs one besides itself.
 _LEAST_COUNTS = {"n_samples": 10, "n_interactions": 0, "max_others": 2}
 
 MEASURES = tuple(_SCORERS)

@@ -11,8 +11,10 @@ from evosift.measures.surrogate import Samples, Surrogate
 from evosift.nets.model import Model
 from evosift.workers import checkpoint
 
-_SAMPLES, _FEWEST_SAMPLES, _SAMPLE_CELLS = 5000, 500, 2**23
-_MOST_FITTED_JOINTLY = 1000
+_SAMPLES = 5000  # the lime package's default
+_SAMPLE_CELLS = 2**23  # wide tables get fewer samples, to keep them within 32 MiB
+_FEWEST_SAMPLES = 500  # which leave about three times the noise of the default
+_SAMPLES_FOR_AN_INPUT = 5  # with fewer, a joint fit has over a quarter more variance
 _LEAST_WEIGHT = 1.0  # of all the samples together: below it, the row itself outweighs them
 
 
@@ -51,7 +53,7 @@ def _fit_surrogates(
     model = request.model.trimmed() if isinstance(request.model, Model) else request.model
     rows, count = request.rows.values[:, used], len(used)
     n_samples = n_samples or int(np.clip(_SAMPLE_CELLS // count, _FEWEST_SAMPLES, _SAMPLES))
-    jointly = count <= max(_MOST_FITTED_JOINTLY, n_samples // 5)
+    jointly = count <= max(_SAMPLES, n_samples) // _SAMPLES_FOR_AN_INPUT
     width = kernel_width or 0.75 * np.sqrt(count)
     sampler = Sampler(request.typical_values.take(used, axis=1), model.schema.is_category, bins)
     samples, outputs = _draw(request, model, sampler, n_samples - 1)
@@ -99,10 +101,8 @@ def _draw(
 def _check_width(samples: Samples, width: float) -> None:
     """Refuse a kernel under which typical samples have no neighbours but themselves."""
     keys = samples.seen[:9, samples.places]
-    if (
-        np.median([Surrogate(samples, k, width).weight_of_samples - 1 for k in keys])
-        < _LEAST_WEIGHT
-    ):
+    neighbours = [Surrogate(samples, key, width).weight_of_samples - 1 for key in keys]
+    if np.median(neighbours) < _LEAST_WEIGHT:
         raise EvosiftError(
             f"kernel_width={width:g} is so narrow that the row itself has nearly all the weight, "
             "and LIME has nothing to fit. Leave it out for the default, 0.75 × √inputs."

@@ -5,8 +5,8 @@ from scipy import special
 
 from evosift.measures.request import mean_and_sd
 
-_MISSING_BIN = 4
-_MISSING_LEVEL = -2.0
+_MISSING_BIN = 4  # after the four quartiles
+_MISSING_LEVEL = -2.0  # levels count from 0, and -1 is one that training never saw
 
 
 class Sampler:

@@ -7,7 +7,7 @@ import numpy as np
 from evosift.measures.kernels import BATCH, UNIT_STEP
 from evosift.measures.request import Ties, flatten
 from evosift.nets.model import Model
-from evosift.nets.network import as_table, carve
+from evosift.nets.network import as_table, carve, round_up
 from evosift.nets.settings import ACTIVATIONS
 
 
@@ -18,7 +18,7 @@ class MergedNetworks:
         ensemble = model.ensemble
         kinds = [[n for n in ensemble.networks if n.activation == name] for name in ACTIVATIONS]
         counts = [sum(len(network.hidden_bias) for network in kind) for kind in kinds]
-        edges = np.cumsum([0, *(count + -count % UNIT_STEP for count in counts)])
+        edges = np.cumsum([0, *(round_up(count, UNIT_STEP) for count in counts)])
         share = ensemble.slope / len(ensemble.networks)
         biases = np.array([network.output_bias for network in ensemble.networks], float)
         bias = share * biases.sum(axis=0) + ensemble.offset
@@ -58,6 +58,6 @@ class MergedNetworks:
 def in_batches(array: np.ndarray) -> np.ndarray:
     """Fold the last axis into (batches, BATCH), padding it with zeros."""
     *leading, length = array.shape
-    padded = np.zeros((*leading, length + -length % BATCH), np.float32)
+    padded = np.zeros((*leading, round_up(length, BATCH)), np.float32)
     padded[..., :length] = array
     return padded.reshape(*leading, padded.shape[-1] // BATCH, BATCH)

@@ -15,7 +15,7 @@ _ACTIVATE = {
     "tanh": np.tanh,
     "identity": lambda sums: sums,
 }
-_MIDDLE = {"sigmoid": 0.5, "tanh": 0.0}
+_MIDDLE = {"sigmoid": 0.5, "tanh": 0.0}  # of each bounded activation's range
 
 
 def unit_angles(activations: np.ndarray, activation: str = "sigmoid") -> np.ndarray:

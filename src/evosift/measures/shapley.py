@@ -15,9 +15,10 @@ from evosift.workers import checkpoint
 type Walks = list[tuple[int, np.ndarray]]
 """Each is a batch of the background, and steps as ``kernels.walk`` takes them."""
 
-_MOST_ENUMERATED = 9
-_STEPS = 256  # from each background row by default, unless one walk there and back takes more
-_BACKGROUND_ROWS, _BACKGROUND_CELLS = 100, 2**17
+_STEPS = 256  # a budget for each background row, unless one walk there and back takes more
+_MOST_ENUMERATED = 9  # exact values for 9 ties take 511 steps, or twice that budget
+_BACKGROUND_ROWS = 100  # the shap package's default
+_BACKGROUND_CELLS = 2**17  # a budget: a walk's work grows with background rows × ties
 
 
 def shap(

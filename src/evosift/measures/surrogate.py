@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from evosift.nets.compiler import LANES, intrinsic, kernel
-from evosift.nets.network import carve
+from evosift.nets.network import carve, round_up
 from evosift.nets.vectors import FLOATS, load, splat, store, total, vector
 from evosift.workers import checkpoint
 
-ALPHA = 1.0
+ALPHA = 1.0  # the ridge penalty of the lime package
 _TOLERANCE, _MAX_PASSES = 3e-3, 500  # far below the noise of sampling
-_AT_ONCE = 4
-_LOWEST_LOG_WEIGHT = -50.0
+_AT_ONCE = 4  # samples in the kernel's loop, whose sums do not wait for each other
+_LOWEST_LOG_WEIGHT = -50.0  # nothing beside the row's weight of 1, yet clear of slow subnormals
 
 
 @intrinsic
@@ -76,9 +76,9 @@ class Samples:
 
     def __init__(self, count: int, matched: np.ndarray) -> None:
         n_matched, n_numbers = int(matched.sum()), int((~matched).sum())
-        self.split = n_matched + -n_matched % LANES
+        self.split = round_up(n_matched, LANES)
         self.places = np.where(matched, matched.cumsum(), self.split + (~matched).cumsum()) - 1
-        shape = count + -count % _AT_ONCE, self.split + n_numbers + -n_numbers % LANES
+        shape = round_up(count, _AT_ONCE), self.split + round_up(n_numbers, LANES)
         self.seen = carve(shape[0] * shape[1])[0].reshape(shape)
         self.count, self.matched = count, matched
         self.squared_lengths = np.zeros(count)

@@ -18,9 +18,14 @@ def as_table(values: np.ndarray) -> np.ndarray:
     return np.require(values, np.float32, ["C", "A", "W", "E"])
 
 
+def round_up(count: int, multiple: int) -> int:
+    """Return the least multiple that is at least ``count``."""
+    return count + -count % multiple
+
+
 def carve(*sizes: int) -> list[np.ndarray]:
     """Allocate zeroed float32 arrays, each starting on a cache line."""
-    padded = [-(-size // _CACHE_LINE) * _CACHE_LINE for size in sizes]
+    padded = [round_up(size, _CACHE_LINE) for size in sizes]
     memory = np.zeros(sum(padded) + _CACHE_LINE, np.float32)
     start = -memory.__array_interface__["data"][0] // 4 % _CACHE_LINE
     arrays = []
@@ -43,9 +48,9 @@ class PaddedNet:
     def __init__(
         self, columns: np.ndarray, units: int, outputs: int, activation: str, output: str
     ) -> None:
-        inputs, width = len(columns), -(-units // LANES) * LANES
+        inputs, width = len(columns), round_up(units, LANES)
         n_inner = (inputs + SLACK) * width
-        n_outer = outputs * width + -(-outputs // LANES) * LANES
+        n_outer = outputs * width + round_up(outputs, LANES)
         self.weights, hidden, logits, self.offset = carve(
             n_inner + n_outer, (BLOCK + SLACK) * width, outputs * BLOCK, outputs
         )
@@ -83,10 +88,8 @@ class Network:
         """Return the output layer's sums, (rows, outputs). Each row's are its own alone."""
         table = as_table(table)
         rows = np.arange(len(table)) if rows is None else rows
-        net, out = (
-            self._padded(table, rows),
-            np.empty((len(rows), len(self.output_bias)), np.float32),
-        )
+        net = self._padded(table, rows)
+        out = np.empty((len(rows), len(self.output_bias)), np.float32)
         kernels.predict_rows(net.layout, table.ravel(), with_slack(rows) * table.shape[1], out)
         return out
 

@@ -14,7 +14,7 @@ from evosift.nets.compiler import LANES, intrinsic
 from evosift.nets.vectors import FLOATS, emit_address, emit_call, emit_pointers, emit_rolled_loop
 
 ROWS, COLUMNS = 8, 16
-"""Of the batch in a forward tile, and of the table in a gradient tile."""
+"""Of the batch in a forward tile, and the table in a gradient tile. Each makes 16 sums."""
 
 _HALVES = [[lane for lane in range(LANES) if lane % 4 // 2 == half] for half in (0, 1)]
 # The lanes of two vectors in turn. In this order it takes the processor's cheapest shuffles.

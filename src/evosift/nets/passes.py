@@ -56,10 +56,8 @@ def _activate_and_sum(net: Any, count: int, activation: int, k: int) -> None:
     for pair in range((count + 1) // 2):
         upper = lower = splat(0.0)
         for vector in range(width // LANES):
-            at, weights = (
-                2 * pair * width + vector * LANES,
-                load(net.outer, k * width + vector * LANES),
-            )
+            at = 2 * pair * width + vector * LANES
+            weights = load(net.outer, k * width + vector * LANES)
             first = activate(load(hidden, at), activation)
             second = activate(load(hidden, at + width), activation)
             store(hidden, at, first)
@@ -67,10 +65,8 @@ def _activate_and_sum(net: Any, count: int, activation: int, k: int) -> None:
             upper += first * weights
             lower += second * weights
         place = np.uint64(k * BLOCK + 2 * pair)
-        net.logits[place], net.logits[place + np.uint64(1)] = (
-            total(upper) + bias,
-            total(lower) + bias,
-        )
+        net.logits[place] = total(upper) + bias
+        net.logits[place + np.uint64(1)] = total(lower) + bias
 
 
 @routine

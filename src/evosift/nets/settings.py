@@ -11,7 +11,7 @@ ACTIVATIONS = ("relu", "sigmoid", "tanh", "identity")
 OPTIMIZERS = ("sgd", "adam")
 OUTPUTS = ("linear", "logistic", "softmax")
 SCHEDULES = ("constant", "linear")
-MAX_HIDDEN = 100_000
+MAX_HIDDEN = 100_000  # so that a mistyped size is refused before it is allocated
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from evosift.nets.tiles import SLACK
 from evosift.workers import Workers, checkpoint
 
 _OPERATIONS_PER_CALL = 2e9  # some tens of milliseconds, so that Ctrl-C is felt at once
-_LOOKAHEAD = 2 * BLOCK + SLACK
+_LOOKAHEAD = 2 * BLOCK + SLACK  # a block, the next one that is fetched ahead, and a last tile
 # Keys for the initial weights that belong to no column.
 _HIDDEN_BIAS_KEY, _OUTPUT_BIAS_KEY, _FIRST_OUTPUT_KEY = -1, -2, -3
 

@@ -8,6 +8,7 @@ from evosift.nets.compiler import LANES, routine
 from evosift.nets.vectors import load, splat, sqrt, store, total
 
 SGD, ADAM = range(2)
+# The defaults of Kingma and Ba (2015), and of PyTorch.
 ADAM_BETAS = 0.9, 0.999
 ADAM_EPSILON = 1e-8
 LASSO_EPSILON = 1e-12

@@ -20,7 +20,7 @@ from evosift.tables.names import distinct_names, named_like_code, present_column
 from evosift.tables.provenance import PROVENANCE_COLUMN
 from evosift.tables.scan import blocks
 
-_MIN_VALUES_WITH_UNIT = 10
+_MIN_VALUES_WITH_UNIT = 10  # a few, such as "5 mg" and "10 mg", are more likely levels
 _INFINITE = "Treated as missing, being infinite"
 _MARKED = "Treated as missing, among text"
 _MERGED = "Merged spellings that differ only by case, spaces, a full stop or Unicode form"

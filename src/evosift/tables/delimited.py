@@ -29,7 +29,7 @@ from evosift.tables.textfile import (
 )
 from evosift.tables.write import unguard_formula
 
-_MIN_HEAD_ROWS = 30
+_MIN_HEAD_ROWS = 30  # however long the lines, the sample must reach past titles into the data
 _CHUNK_CELLS = 1_000_000
 # Whole numbers too long for a float are codes, and take the way of text.
 _PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)[\d.,]+([eE][-+]?\d+)?")

@@ -28,15 +28,17 @@ COLUMN = np.dtype(
 )
 
 MAX_LEVELS = 64
-"""Of a category's levels, this many of the commonest get a column. The others share none."""
+"""Only this many of the commonest levels get a column. Any other has under 1/64 of the rows."""
 TAIL = 3.0
-"""Past this many standard deviations, a number grows only logarithmically."""
+"""Past this many SDs, where 0.3% of normal values lie, a number grows only logarithmically."""
 SILENT = 1e300
 """A scale that keeps a column at zero: a constant teaches nothing about other values."""
-_SKEWED = 1.0
-_SAMPLE_ROWS = 4096
+_SKEWED = 1.0  # the usual rule of thumb for a strong skew: half an exponential's
+_SAMPLE_ROWS = 4096  # which place a mean to within 1/64 of an SD
 _BLOCK_CELLS = 2**20
-_MAX_RAMPS, _ROWS_FOR_A_RAMP, _MAX_RAMP_CELLS, _MAX_RAMPED_INPUTS = 8, 30, 2**24, 64
+_ROWS_FOR_A_RAMP = 30  # which place a step's height to within a fifth of the noise's SD
+_MAX_RAMPS, _MAX_RAMPED_INPUTS = 8, 64  # a budget: ramps add at most 512 columns to train on
+_MAX_RAMP_CELLS = 2**24  # and at most 64 MiB
 
 
 @dataclass(frozen=True, eq=False)

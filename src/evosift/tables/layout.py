@@ -11,10 +11,10 @@ from evosift.errors import EvosiftError, counted
 from evosift.tables.dates import DATE
 from evosift.tables.numerals import NO_NUMBER
 
-HEAD_ROWS = 200
+HEAD_ROWS = 200  # columns are judged by the lower half, which leaves 100 rows for titles
 NO_HEADER = 0
-_COLUMNS_TO_JUDGE = 200
-_MAX_DETAILS = 10
+_COLUMNS_TO_JUDGE = 200  # a budget: each of their cells is matched in Python
+_MAX_DETAILS = 10  # a few rows above a header may hold a date or a setting, but more are data
 _COMMENT = ("#", "%", "@")
 _VALUE = re.compile(rf"{DATE}|^[-+−($€£ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%€ ]*$")
 

@@ -5,14 +5,15 @@ from evosift.tables.encoding import MAX_LEVELS
 from evosift.tables.memory import free_memory
 from evosift.tables.schema import Schema
 
+# Past these a file is refused at once, not after a long read. The cells take 1.6 GB as float64.
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 200_000_000
 MAX_TEXT_BYTES = 5_000_000_000
-_WORKING_BYTES = 150e6
+_WORKING_BYTES = 150e6  # an allowance for what a study takes whatever its size
 _BYTES_FOR_A_CELL = 8  # the least that reading takes, and a search's copy of its rows
-_BYTES_FOR_AN_ENCODED_CELL = 4
-_CELLS_THAT_ALWAYS_FIT = 1_000_000
+_BYTES_FOR_AN_ENCODED_CELL = 4  # float32
+_CELLS_THAT_ALWAYS_FIT = 1_000_000  # 8 MB is not worth asking the system about
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -13,8 +13,8 @@ SUMMARY = re.compile(
     r"(?i)\s*((grand |sub-?)?totals?|sum|summe|gesamt|totale|mean|average|avg|median|sd|std|stdev"
     r"|min|max|count)\s*:?\s*$"
 )
-_FOOTER_ROWS = 10
-_COLUMNS_TO_ADD_UP = 50
+_FOOTER_ROWS = 10  # bounds what is lost if rows of data look like notes
+_COLUMNS_TO_ADD_UP = 50  # a budget: so many sums do not all match by chance
 
 
 def trim_margins(cells: pa.Table) -> tuple[pa.Table, list[str]]:

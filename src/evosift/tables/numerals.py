@@ -30,7 +30,7 @@ _RESPELLINGS = (
 )
 _UNIT = r"^[+-]?[\d.,]+(?P<unit> [^\d\s]+)$"
 _GAPS = pa.array(sorted(NO_NUMBER))
-_MANY_VALUES = 10
+_MANY_VALUES = 10  # fewer distinct numbers among words may be a scale: 1, 2, 3, "4 or more"
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

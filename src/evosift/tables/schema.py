@@ -14,7 +14,7 @@ from evosift.tables.levels import level_key, trim_levels
 from evosift.tables.names import match_columns
 from evosift.tables.numerals import MISSING
 
-UNSEEN_LEVEL = -1.0
+UNSEEN_LEVEL = -1.0  # known levels count from 0
 
 
 @dataclass(frozen=True)

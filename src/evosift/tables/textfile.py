@@ -15,7 +15,7 @@ from evosift.errors import EvosiftError
 from evosift.tables import limits
 from evosift.tables.layout import HEAD_ROWS
 
-SAMPLE_BYTES = 1 << 22
+SAMPLE_BYTES = 1 << 22  # most tables fit whole, and larger ones are judged by their start
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 
 
