@@ -14,7 +14,7 @@ import pyarrow.csv
 from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, counted, listing
 from evosift.tables import limits, numerals
-from evosift.tables.layout import HEAD_ROWS, Layout, find_layout
+from evosift.tables.layout import HEAD_ROWS, TableLayout, find_layout
 from evosift.tables.margins import SUMMARY
 from evosift.tables.names import named_like_code, present_columns
 from evosift.tables.textfile import (
@@ -29,7 +29,7 @@ from evosift.tables.textfile import (
 )
 from evosift.tables.write import unguard_formula
 
-_MIN_HEAD_ROWS = 30
+_MIN_HEAD_ROWS = 30  # however long the lines, the sample must reach past titles into the data
 _CHUNK_CELLS = 1_000_000
 # Whole numbers too long for a float are codes, and take the way of text.
 _PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)[\d.,]+([eE][-+]?\d+)?")
@@ -64,7 +64,7 @@ class _TextFile:
     encoding: str
     separator: str
     decimal: str | None
-    layout: Layout
+    layout: TableLayout
     names: list[str]
     top: list[str]
     """The lines above the data."""
@@ -199,7 +199,7 @@ def _is_sound(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.float64(), pa.int64())
 
 
-def _column_names(layout: Layout, sample: list[list[str]], separator: str) -> list[str]:
+def _column_names(layout: TableLayout, sample: list[list[str]], separator: str) -> list[str]:
     width = Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
     if layout.header is None:
         if width > 1 and not any("".join(row[width - 1 :]).strip() for row in sample):
