@@ -11,14 +11,13 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from evosift.studies.levels import Scoring
-from evosift.studies.outer_folds import outer_folds
 from joblib import Parallel, delayed
 from scipy import special
 
 import evosift
 from evosift import metrics
 from evosift.config import StudyConfig
+from evosift.evidence.prediction import headline
 from evosift.studies.preparation import prepare
 
 
@@ -104,12 +103,12 @@ def ridge(values, truth):
 
 
 def with_ridge(frame, group, new, seed):
-    settings = StudyConfig("outcome", group=group, random_state=seed)
+    settings = StudyConfig(target="outcome", group=group, random_state=seed)
     prepared = prepare(frame, settings, None)
     data = prepared.data
-    outer = outer_folds(prepared, data, settings)
+    outer = prepared.split
     held_out = [ridge(data.values[tr], data.truth[tr])(data.values[te]) for tr, te in outer.folds]
-    score = Scoring(prepared, data, outer).headline(held_out).as_dict()
+    score = headline(data, outer.folds, held_out).record()
     return score, ridge(data.values, data.truth)(data.schema.read(new))
 
 

@@ -13,11 +13,12 @@ import pandas as pd
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from evosift.config import ReadOptions, StudyConfig
-from evosift.studies.listener import Listener
+from evosift.config import StudyConfig
+from evosift.evidence.nested import Runner
 from evosift.studies.papers.hill import HillStudy
 from evosift.studies.papers.sources import read_source, with_papers_roles
 from evosift.studies.preparation import prepare
+from evosift.workers import Workers
 
 TEST_OVER_TRAINING = 15 / 85
 
@@ -53,26 +54,26 @@ def main():
     parser.add_argument("--ignore", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    settings = StudyConfig("", ignore=arguments.ignore)
-    frame = read_source("hill", arguments.data, settings, ReadOptions(), None, arguments.jobs)[0]
+    settings = StudyConfig(target="", ignore=arguments.ignore)
+    frame = read_source("hill", arguments.data, settings, None, arguments.jobs)[0]
     data = prepare(frame, with_papers_roles("hill", frame, settings), None).data
     found, context = {"accuracy": [], "auc": []}, []
     for seed in range(arguments.splits):
-        with threadpool_limits(1):
-            result = HillStudy(data, seed, Listener(), arguments.generations).run(arguments.jobs)
+        with threadpool_limits(1), Runner(Workers(arguments.jobs), seed) as runner:
+            summary, tables = HillStudy(data, runner, arguments.generations).run()
         for score, rows in found.items():
-            rows.append(differences(result.tables, score))
-        sizes = result.tables["table_4"].set_index("method")["inputs"]
+            rows.append(differences(tables, score))
+        sizes = tables["table_4"].set_index("method")["inputs"]
         context.append({
-            "picked accuracy": result.summary["accuracy"],
-            "picked AUC": result.summary["auc"],
-            "three tunings' accuracy": result.tables["table_3"]["accuracy"].mean(),
-            "three tunings' AUC": result.tables["table_3"]["auc"].mean(),
+            "picked accuracy": summary["accuracy"],
+            "picked AUC": summary["auc"],
+            "three tunings' accuracy": tables["table_3"]["accuracy"].mean(),
+            "three tunings' AUC": tables["table_3"]["auc"].mean(),
             "GA1 inputs": sizes["GA1"],
             "GA2 inputs": sizes["GA2"],
             "GA2 is smaller": float(sizes["GA2"] < sizes["GA1"]),
         })  # fmt: skip
-        print(f"split {seed + 1}: AUC {result.summary['auc']:.2f}", flush=True)
+        print(f"split {seed + 1}: AUC {summary['auc']:.2f}", flush=True)
     accuracy, auc = map(pd.DataFrame, found.values())
     print("| Claim | Accuracy | Won–lost | AUC | Won–lost |\n|---|---|---|---|---|")
     for claim in accuracy:

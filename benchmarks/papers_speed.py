@@ -15,13 +15,13 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
-from evosift.studies.listener import Listener
+from evosift.evidence.nested import Runner
 from evosift.studies.papers.hill import RETRAININGS, HillStudy
 from evosift.studies.papers.zheng import ZhengStudy
 from evosift.tables.dataset import Dataset
 from evosift.tables.schema import Schema
 from evosift.tasks import task_of
-from evosift.workers import count_workers
+from evosift.workers import Workers, count_workers
 
 
 def dataset(values, truth, groups, classes=()):
@@ -85,15 +85,15 @@ def scaled_up(search, sample, rng):
 
 def measure(name, data, jobs, generations, sample):
     kind, rng = HillStudy if name == "hill" else ZhengStudy, np.random.default_rng(0)
-    kind(data.take(np.arange(0, len(data), 1 + len(data) // 100)), 0, Listener(), 2).run(jobs)
-    started = time.perf_counter()  # everything is compiled by now
-    study = kind(data, 0, Listener(), generations)
-    result = study.run(jobs)
+    with Runner(Workers(jobs), 0) as runner:
+        kind(data.take(np.arange(0, len(data), 1 + len(data) // 100)), runner, 2).run()
+        started = time.perf_counter()  # everything is compiled by now
+        study = kind(data, runner, generations)
+        summary = study.run()[0]
     ours = time.perf_counter() - started
     searches = list(study.searches.values()) if name == "hill" else [study.search]
-    torch_seconds(
-        searches[0].evaluator, searches[0].evaluations[0].candidate, 0
-    )  # its first is slow
+    first = searches[0]
+    torch_seconds(first.evaluator, first.evaluations[0].candidate, 0)  # its first is slow
     parts = np.array([scaled_up(search, sample, rng) for search in searches])
     # Hill's retrainings are priced as GA2's networks: the same settings, on fewer rows.
     retraining = RETRAININGS * 17 * parts[-1, 3] if name == "hill" else 0
@@ -102,7 +102,7 @@ def measure(name, data, jobs, generations, sample):
     evaluated = sum(len(search.evaluations) * search.evaluator.n_folds for search in searches)
     print(
         f"{name}: {len(data):,} x {data.values.shape[1]} on {jobs} cores\n"
-        f"  evosift: {ours:.1f} s, {result.summary['networks_trained']:,} distinct networks\n"
+        f"  evosift: {ours:.1f} s, {summary['networks_trained']:,} distinct networks\n"
         f"  PyTorch, all {evaluated:,} evaluations: {every:,.0f} ± {error:,.0f} s, "
         f"{every / ours:.0f} times as long\n"
         f"  PyTorch without repeats: about {distinct:,.0f} s, {distinct / ours:.0f} times",

@@ -8,7 +8,7 @@ from evosift.cli import main
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capfd, plain_report):
+def command(tmp_path, monkeypatch, capfd):
     """Run ``evosift ...`` in this process, in a new folder that holds ``people.csv``."""
     monkeypatch.chdir(tmp_path)
     people().to_csv("people.csv", index=False)

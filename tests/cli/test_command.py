@@ -1,18 +1,17 @@
+import errno
 import json
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import numba
 import pandas as pd
 import pytest
-from runs import QUICK, QUICK_FLAGS, findings, people
+from runs import QUICK, QUICK_FLAGS, contents, findings, people
 
 import evosift
 from evosift.cli.progress import Terminal
-from evosift.config import StudyConfig
-from evosift.studies.settings_file import option_name
+from evosift.config import StudyConfig, options_of
 
 
 def settings_of(folder):
@@ -37,14 +36,15 @@ def test_version(command):
 
 def test_every_setting_has_its_option(command):
     shown = command("run", "--help").out
-    names = [option_name(field.name) for field in fields(StudyConfig)]
-    assert [name for name in names if f"--{name} " not in shown] == ["space"]
+    names = [option.flag for _, option in options_of(StudyConfig).values()]
+    assert [name for name in names if f"--{name} " not in shown] == ["patience", "space", "starts"]
 
 
 def test_piped_output_is_plain_with_the_answer_alone_on_stdout(command):
     done = command("run", "people.csv", *QUICK_FLAGS)
     folder = Path("evosift-people")
     assert done.out == f"{evosift.load(folder)!r}\nReport: {folder / 'report.html'}\n"
+    assert "Can outcome be predicted" in (folder / "report.html").read_text(encoding="utf-8")
     assert "Predicting 'outcome'" in done.err and not {"\x1b", "\r"} & {*done.err}
     quiet = command("run", "people.csv", *QUICK_FLAGS, "--quiet", "--resume")
     assert (quiet.out, quiet.err) == (done.out, "")
@@ -120,3 +120,19 @@ def test_predict_matches_columns_by_name_and_overwrites_nothing(command):
     assert command("predict", "run", "new.csv", "--out", "new.csv", "--overwrite").code == 1
     new.drop(columns="signal").to_csv("new.csv", index=False)
     assert "signal" in command("predict", "run", "new.csv", "--overwrite").err
+
+
+def test_a_full_disk_leaves_the_old_report_whole(command, monkeypatch):
+    assert command("run", "people.csv", *QUICK_FLAGS, "--out", "run").code == 0
+    before, write_text = contents(Path("run")), Path.write_text
+
+    def write_half(self, text, *rest, **more):
+        write_text(self, text[: len(text) // 2], *rest, **more)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_text", write_half)
+        refused = command("report", "run")
+    assert refused.code == 1 and "No space left" in refused.err
+    assert contents(Path("run")) == before
+    assert command("report", "run").code == 0 and contents(Path("run")) == before

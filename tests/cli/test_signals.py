@@ -26,7 +26,7 @@ def stop_midway(how, journal):
 
 
 def test_ctrl_c_and_then_a_kill_resume_to_the_unbroken_result(command):
-    said, code = stop_midway(signal.SIGINT, "final.log")
+    said, code = stop_midway(signal.SIGINT, "fold-0.log")
     assert code == 130 and said.endswith("repeat the command with --out 'my run' --resume\n")
     assert stop_midway(signal.SIGKILL, "fold-2.log")[1] == -signal.SIGKILL
     assert command(*RUN, "--out", "my run", "--resume").code == 0

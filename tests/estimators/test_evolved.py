@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evosift import EvolvedClassifier, EvolvedRegressor, EvosiftError
-from evosift.estimators import evolved
 from evosift.nets.training import Training
+from evosift.search import fitting
 
 X, Y = linear_problem(80, 8)
 FRAME = pd.DataFrame(X, columns=["age", "dose ", "weight (kg)", *"defgh"])
@@ -28,10 +28,10 @@ def fitted():
 
 @pytest.fixture
 def searches(monkeypatch):
-    """Every search that is run."""
-    made, real = [], evolved.Evolution
+    """The evaluator of every search that is run."""
+    made, real = [], fitting.NetEvaluator
     monkeypatch.setattr(
-        evolved, "Evolution", lambda *args, **kw: made.append(real(*args, **kw)) or made[-1]
+        fitting, "NetEvaluator", lambda *args, **kw: made.append(real(*args, **kw)) or made[-1]
     )
     return made
 
@@ -41,6 +41,12 @@ def test_it_finds_the_planted_inputs_and_predicts_new_rows(fitted):
     assert list(FRAME.columns[fitted.get_support()]) == fitted.selected_features_
     assert len(fitted.get_support(indices=True)) <= 4
     assert fitted.score(*linear_problem(300, 8, seed=1)) > 0.95
+
+
+def test_importances_follow_the_planted_slopes_and_the_best_score_is_the_searchs(fitted):
+    assert fitted.feature_importances_[:3] == pytest.approx(np.array([3, 2, 1.2]) / 6.2, abs=0.05)
+    assert not fitted.feature_importances_[~fitted.support_].any()
+    assert fitted.best_score_ == pytest.approx(fitted.history_["skill"].max(), abs=0.01)
 
 
 def test_exactly_the_best_k_needs_no_training(fitted, monkeypatch):
@@ -110,15 +116,15 @@ def test_routed_groups_reach_the_inner_splits(searches):
         routed = {"params": {"groups": GROUPS}, "return_indices": True}
         outer = cross_validate(pipeline, X, Y, cv=GroupKFold(2), **routed)["indices"]["train"]
     for rows, search in zip(outer, searches, strict=True):
-        for train, test in search.evaluator.folds:
+        for train, test in search.folds:
             assert not set(GROUPS[rows][train]) & set(GROUPS[rows][test])
 
 
 @pytest.mark.parametrize("cv", [3, KFold(3), GroupKFold(3), list(KFold(3).split(X))])
 def test_groups_stay_apart_whatever_the_splitter(cv, searches):
     EvolvedRegressor(cv=cv, **QUICK).fit(X, Y, groups=GROUPS)
-    assert len(searches[0].evaluator.folds) == 3
-    assert not any(set(GROUPS[a]) & set(GROUPS[b]) for a, b in searches[0].evaluator.folds)
+    assert len(searches[0].folds) == 3
+    assert not any(set(GROUPS[a]) & set(GROUPS[b]) for a, b in searches[0].folds)
 
 
 def test_a_group_splitter_without_groups_is_an_error():

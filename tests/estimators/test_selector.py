@@ -5,10 +5,12 @@ import pytest
 from scipy import sparse
 from search.planted import linear_problem
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from evosift import EvolvedSelector, EvosiftError
 from evosift.search.strategies import STRATEGIES
@@ -102,3 +104,17 @@ def test_the_task_follows_from_the_target(y, task, classifies):
 def test_bad_arguments_are_explained(options, message):
     with pytest.raises(EvosiftError, match=message):
         EvolvedSelector(**options).fit(X, Y)
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_it_selects_around_a_column_transformer_that_lists_its_columns(by_name):
+    X, y = linear_problem(120, 10)
+    frame = pd.DataFrame(X).add_prefix("m").assign(ward=np.array([*"abc"])[np.arange(120) % 3])
+    numbers, text = (list(frame)[:10], ["ward"]) if by_name else (list(range(10)), [10])
+    steps = make_column_transformer((StandardScaler(), numbers), (OneHotEncoder(), text))
+    selector = EvolvedSelector(make_pipeline(steps, Ridge()), n_candidates=30, random_state=0)
+    selector.fit(frame, y)
+    assert selector.selected_features_ == ["m0", "m1", "m2"]
+    assert selector.estimator_.score(frame[selector.selected_features_], y) > 0.98
+    assert selector.best_score_ > 0.98 and selector.feature_importances_.argmax() == 0
+    assert steps.transformers[0][2] == numbers

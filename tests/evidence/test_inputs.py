@@ -1,6 +1,6 @@
 """The parts of the evidence on inputs, each against a reference or a planted truth."""
 
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from evosift.evidence import clusters, rankings
 from evosift.evidence.confirmation import max_t_p_values
 from evosift.evidence.effects import describe
 from evosift.evidence.knockouts import _swap_groups
-from evosift.evidence.retraining import Design
+from evosift.evidence.retraining import plan
 
 
 def clustered(X, ties=()):
@@ -77,28 +77,18 @@ def test_agreement_is_spearmans_with_olden_by_size():
     assert table["spearman"].tolist() == pytest.approx([stats.spearmanr(shap, abs(olden))[0]] * 2)
 
 
-def test_the_consensus_outvotes_one_measure_and_ignores_the_input_angle():
+def test_the_consensus_outvotes_one_measure_and_ignores_the_angles():
     usual = np.arange(8.0)
     scores = dict.fromkeys(["shap", "lime", "permutation", "magnitude"], usual)
-    scores |= {"weight_angle": -usual, "input_angle": -usual}
+    scores |= {"olden": usual[::-1], "weight_angle": -usual, "input_angle": -usual}
     assert rankings.orders_of(scores)["consensus"].tolist() == [*range(7, -1, -1)]
 
 
 @pytest.mark.parametrize("n_inputs", [1, 2, 3, 9, 200])
 def test_top_and_bottom_sets_never_overlap(n_inputs):
     X = np.random.default_rng(0).normal(size=(50, n_inputs))
-    design = Design.of(dataset(X, X[:, 0]), ["shap"], 1.0)
-    assert all(2 * pick.k <= n_inputs for pick in design.tested)
-    assert (design.sizes[0], design.sizes[-1]) == (1, n_inputs)
-
-
-@pytest.mark.parametrize("n_inputs", [2, 9, 40, 200, 3000])
-def test_a_smaller_share_retrains_on_some_of_the_same_sets(n_inputs):
-    X = np.random.default_rng(0).normal(size=(50, n_inputs))
-    data, measures = dataset(X, X[:, 0]), [*"abcdefghij"]
-    designs = [Design.of(data, measures, share) for share in np.linspace(0.01, 1, 100)]
-    for less, more in pairwise(designs):
-        assert {*less.sizes} <= {*more.sizes} and {*less.tested} <= {*more.tested}
+    sets, _ = plan(dataset(X, X[:, 0]), ["shap"], 1.0)
+    assert all(2 * each.k <= n_inputs for each in sets) and bool(sets) == (n_inputs > 1)
 
 
 @pytest.mark.parametrize(

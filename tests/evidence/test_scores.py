@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -5,7 +7,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from evosift.evidence import diagnostics
 from evosift.evidence.held_out import HeldOut
-from evosift.evidence.scores import difference, score
+from evosift.evidence.scores import difference, estimate
 from evosift.evidence.shuffling import p_value, shuffle_outcomes
 from evosift.tables.dataset import Dataset, is_constant_within
 from evosift.tables.schema import Input, Schema
@@ -28,7 +30,7 @@ def dataset(truth, groups=None, order=None):
     )
 
 
-def held_out(truth, predicted, groups=None, folds=None):
+def held_out(truth, predicted, groups=None, folds=None, cross_validated=True):
     n = len(truth)
     if truth.dtype.kind != "f" and predicted.ndim == 1:
         predicted = np.c_[1 - predicted, predicted]
@@ -41,6 +43,7 @@ def held_out(truth, predicted, groups=None, folds=None):
         np.full(predicted.shape, 0.5),
         np.ones(n),
         np.arange(n) if groups is None else groups,
+        cross_validated,
     )
 
 
@@ -52,17 +55,21 @@ def informative(rng, n, shift=1.2):
 def test_values_match_scikit_learn():
     rng = np.random.default_rng(0)
     truth, predicted = informative(rng, 90)
-    assert score(held_out(truth, predicted)).value == pytest.approx(roc_auc_score(truth, predicted))
+    assert estimate(held_out(truth, predicted)).value == pytest.approx(
+        roc_auc_score(truth, predicted)
+    )
     classes, probabilities = np.arange(90) % 3, rng.dirichlet([1, 1, 1], 90)
     expected = roc_auc_score(classes, probabilities, multi_class="ovr")
-    assert score(held_out(classes, probabilities)).value == pytest.approx(expected)
+    assert estimate(held_out(classes, probabilities)).value == pytest.approx(expected)
     numbers = predicted + rng.normal(0, 0.1, 90)
-    assert score(held_out(numbers, predicted)).value == pytest.approx(r2_score(numbers, predicted))
+    assert estimate(held_out(numbers, predicted)).value == pytest.approx(
+        r2_score(numbers, predicted)
+    )
 
 
 def test_one_held_out_set_gets_newcombes_interval():
     truth, predicted = informative(np.random.default_rng(1), 60)
-    found = score(held_out(truth, predicted), cross_validated=False)
+    found = estimate(held_out(truth, predicted, cross_validated=False))
 
     def excess(area):
         variance = (
@@ -80,7 +87,7 @@ def test_repeating_each_subjects_row_does_not_narrow_the_interval(classify):
     truth = truth if classify else truth.astype(float)
     subject = np.repeat(np.arange(30), 50)
     once, often = held_out(truth, predicted), held_out(truth[subject], predicted[subject], subject)
-    assert np.ptp(score(often).interval) >= 0.9 * np.ptp(score(once).interval)
+    assert np.ptp(estimate(often).interval) >= 0.9 * np.ptp(estimate(once).interval)
 
 
 @pytest.mark.parametrize("leave_one_out", [False, True])
@@ -96,12 +103,12 @@ def test_knowing_only_the_training_prevalence_scores_chance(leave_one_out):
     ]
     rows = HeldOut.of(data, folds, predictions)
     assert roc_auc_score(rows.truth, rows.predicted[:, 1]) < 0.47  # what pooling would say
-    assert score(rows).value == score(rows.pooled(subject)).value == pytest.approx(0.5)
+    assert estimate(rows).value == estimate(rows.pooled(subject)).value == pytest.approx(0.5)
 
 
 def test_a_perfect_score_on_few_groups_is_not_certain():
     truth = np.arange(6) % 2
-    found = score(held_out(truth, truth * 0.8 + 0.1)).as_dict()
+    found = estimate(held_out(truth, truth * 0.8 + 0.1)).record()
     assert found["value"] == 1
     assert not found["better_than_chance"]
 
@@ -111,11 +118,11 @@ def test_within_groups_ignores_what_only_tells_groups_apart():
     group = np.repeat(np.arange(40), 20)
     share = rng.uniform(0.05, 0.95, 40)[group]
     rows = held_out((rng.random(800) < share).astype(int), share, group)
-    assert score(rows).value > 0.7
-    assert score(rows.within(group)).value == pytest.approx(0.5)
+    assert estimate(rows).value > 0.7
+    assert estimate(rows.within(group)).value == pytest.approx(0.5)
     numbers = held_out(share + rng.normal(0, 0.1, 800), share, group)
-    assert score(numbers).value > 0.7
-    assert score(numbers.within(group)).value == pytest.approx(0, abs=1e-9)
+    assert estimate(numbers).value > 0.7
+    assert estimate(numbers.within(group)).value == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("classify", [True, False])
@@ -125,8 +132,10 @@ def test_a_differences_interval_matches_its_spread_over_samples(classify):
         signal = rng.normal(size=(2, 150))
         outcome = signal.sum(axis=0) + rng.normal(size=150)
         truth = (outcome > 0).astype(int) if classify else outcome
-        both, one = (held_out(truth, p) for p in (signal.sum(axis=0), signal[0]))
-        found.append(difference(*(score(h, cross_validated=False) for h in (both, one))))
+        both, one = (
+            held_out(truth, p, cross_validated=False) for p in (signal.sum(axis=0), signal[0])
+        )
+        found.append(difference(*(estimate(h) for h in (both, one))))
     margin = np.mean([np.ptp(each["interval"]) / 2 for each in found])
     assert margin == pytest.approx(1.96 * np.std([each["value"] for each in found]), rel=0.15)
 
@@ -137,13 +146,13 @@ def test_the_roc_curves_area_is_the_score():
     rows = held_out(truth, predicted / 2 + folds / 10, folds=folds)
     curve = diagnostics.class_tables(rows, (0, 1))["roc"]
     area = np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"])
-    assert area == pytest.approx(score(rows).value, abs=0.005)
+    assert area == pytest.approx(estimate(rows).value, abs=0.005)
 
 
 def test_shuffling_moves_whole_subjects():
     subject = np.repeat(np.arange(20), np.arange(20) + 1)
     data = dataset(subject % 2, subject)
-    shuffled = shuffle_outcomes(data, subject, None, np.random.default_rng(0)).truth
+    shuffled = shuffle_outcomes(replace(data, subjects=subject), np.random.default_rng(0)).truth
     assert is_constant_within(shuffled, subject)
     assert len(np.unique(subject[shuffled == 1])) == 10
     assert (shuffled != data.truth).any()
@@ -154,7 +163,9 @@ def test_shuffling_moves_whole_recordings_within_subjects(recordings_known):
     recording = np.repeat(np.arange(40), 6)
     data = dataset(recording % 2, recording // 2)
     units = recording if recordings_known else None
-    shuffled = shuffle_outcomes(data, data.groups, units, np.random.default_rng(0)).truth
+    shuffled = shuffle_outcomes(
+        replace(data, subjects=data.groups, units=units), np.random.default_rng(0)
+    ).truth
     assert is_constant_within(shuffled, recording)
     assert (np.bincount(data.groups, shuffled) == 6).all()
     assert 0.2 < (shuffled != data.truth).mean() < 0.8
@@ -162,7 +173,7 @@ def test_shuffling_moves_whole_recordings_within_subjects(recordings_known):
 
 def test_shuffling_in_time_is_a_rotation():
     data = dataset(np.arange(50.0), order=np.arange(50.0))
-    shuffled = shuffle_outcomes(data, None, None, np.random.default_rng(0)).truth
+    shuffled = shuffle_outcomes(data, np.random.default_rng(0)).truth
     assert (np.diff(shuffled) != 1).sum() == 1
 
 

@@ -1,18 +1,18 @@
 """Hill's study, on subjects whose class shows in two inputs."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
-from evosift.studies.papers.bench import split_groups
 from sklearn.preprocessing import minmax_scale
 
 import evosift
 from evosift.config import StudyConfig
+from evosift.evidence.nested import Runner
 from evosift.studies.listener import Listener
+from evosift.studies.papers.common import split_groups
 from evosift.studies.papers.hill import HillStudy, min_max_encoding, set_sizes
 from evosift.studies.preparation import prepare
+from evosift.workers import Workers
 
 PLANTED = ["C3_alpha", "O1_beta"]
 
@@ -27,7 +27,7 @@ def trials(subjects=40):
 
 
 def dataset(frame):
-    settings = StudyConfig("alcoholic", group="subject", ignore=["trial"])
+    settings = StudyConfig(target="alcoholic", group="subject", ignore=["trial"])
     return prepare(frame, settings, None).data
 
 
@@ -73,11 +73,12 @@ def test_the_measures_find_the_planted_inputs_and_beat_their_contra_sets(done):
 
 def test_the_folder_holds_the_report_and_the_leak_free_score(done):
     result, folder = done
-    assert json.loads((folder / "results.json").read_text()) == result.summary
-    assert result.summary["leak_free"]["score"]["better_than_chance"]
-    assert result.summary["accuracy"] == result.tables["table_3"]["accuracy"].max()
+    assert evosift.load(folder).summary == result.summary
+    assert result.summary["split"]["test"]["groups"] == 6 and "importance" in result.tables
+    assert result.score["better_than_chance"]
+    assert result.summary["paper"]["accuracy"] == result.tables["table_3"]["accuracy"].max()
     page = (folder / "report.html").read_text()
-    assert page.count("<img") == 4 and "61.11" in page
+    assert page.partition('id="score"')[0].count("<img") == 4 and "61.11" in page
     assert "40 subjects, and the paper&#39;s had 122" in page
     assert "&lt;b&gt;$x^$" in page and "<b>$x" not in page
     assert len(pd.read_csv(folder / "tables" / "table_4.csv")) == 9
@@ -85,12 +86,31 @@ def test_the_folder_holds_the_report_and_the_leak_free_score(done):
 
 def test_workers_change_nothing_and_test_labels_do_not_reach_the_tuning(done):
     data = dataset(trials())
-    study = HillStudy(data, 0, Listener(), 4)
-    data.truth[study.test] = 1 - data.truth[study.test]
-    tables = study.run(1).tables
+    with Runner(Workers(1), 0) as runner:
+        study = HillStudy(data, runner, 4)
+        data.truth[study.test] = 1 - data.truth[study.test]
+        tables = study.run()[1]
     for name in ("history_grid", "history_ea1", "history_ea2"):
         pd.testing.assert_frame_equal(tables[name], done[0].tables[name])
     assert tables["table_3"]["auc"].min() < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::evosift.EvosiftWarning")
+def test_an_interrupted_reproduction_resumes_to_the_same_tables(done, tmp_path):
+    class Interrupter(Listener):
+        def progress(self, share, stage):
+            if stage == "Following Hill" and share > 0.7:
+                raise KeyboardInterrupt
+
+    options = {"generations": 4, "n_candidates": 2, "out": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        evosift.reproduce("hill", trials(), listener=Interrupter(), **options)
+    assert list(tmp_path.rglob("ea1.log"))
+    with pytest.raises(evosift.EvosiftError, match="--generations"):
+        evosift.reproduce("hill", trials(), resume=True, **options | {"generations": 5})
+    resumed = evosift.reproduce("hill", trials(), resume=True, **options)
+    for name, table in done[0].tables.items():
+        pd.testing.assert_frame_equal(resumed.tables[name], table)
 
 
 def test_a_finished_folder_is_left_alone(done):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import scipy.io
 
-from evosift.config import ReadOptions, StudyConfig
+from evosift.config import StudyConfig
 from evosift.studies.papers.sources import read_source, with_papers_roles
 from evosift.studies.preparation import prepare
 
 
 def prepared(path, column_order=None):
-    settings = StudyConfig("")
-    frame = read_source("hill", path, settings, ReadOptions(), column_order, 1)[0]
+    settings = StudyConfig(target="")
+    frame = read_source("hill", path, settings, column_order, 1)[0]
     return prepare(frame, with_papers_roles("hill", frame, settings), None)
 
 

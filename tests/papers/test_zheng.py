@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 import evosift
 from evosift.cli import app
 from evosift.config import StudyConfig
-from evosift.studies.listener import Listener
+from evosift.evidence.nested import Runner
 from evosift.studies.papers.zheng import ZhengStudy, bounded_encoding
 from evosift.studies.preparation import prepare
+from evosift.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +29,9 @@ def done(tmp_path_factory):
 
 def test_finds_the_planted_mark(done):
     printed, out, summary = done
-    assert "mid" in summary["selected"] and summary["final"]["test_r2"] > 0.85
-    assert summary["leak_free"]["score"]["value"] > 0.8 and "Leak-free" in printed
+    assert "mid" in summary["paper"]["selected"] and summary["paper"]["final"]["test_r2"] > 0.85
+    assert "mid" in summary["confirmed"][0]["inputs"]
+    assert summary["score"]["value"] > 0.8 and "Leak-free" in printed
     measures = pd.read_csv(out / "tables" / "table_5.csv", index_col="number")
     assert measures["sensitivity_mean"].idxmax() == 13
 
@@ -41,13 +43,13 @@ def test_his_columns_keep_their_roles(done):
 
 
 def test_the_best_of_ten_folds_is_kept(done):
-    _, out, summary = done
+    out, summary = done[1], done[2]["paper"]
     table = pd.read_csv(out / "tables" / "table_4.csv", index_col="epoch")
     assert table.shape[1] == 10 and table.index[-2] == str(summary["settings"]["epochs"])
     assert table.loc["held out"].idxmax() == f"fold_{summary['final']['fold_selected']}"
     assert table.loc["held out"].min() > 0  # no fold fails, as three of his did
     page = (out / "report.html").read_text()
-    assert page.count("<img") == 5 and "1, 2, 8, 10, 11, 13" in page
+    assert page.partition('id="score"')[0].count("<img") == 5 and "1, 2, 8, 10, 11, 13" in page
 
 
 def test_preprocessing():
@@ -59,7 +61,7 @@ def test_preprocessing():
             "y": [0.5, 1.5, 2.1, 3.3, 4.2, 5.9],
         }
     )
-    data = prepare(frame, StudyConfig("y", use=["mid", "tutass", "ES"]), None).data
+    data = prepare(frame, StudyConfig(target="y", use=["mid", "tutass", "ES"]), None).data
     table = bounded_encoding(data, is_his=True).transform(data.values)
     np.testing.assert_allclose(
         table[:4].T, [[0.2, 0, 0.4, 0.6], [1, 0.2, 0.4, 0.6], [0.5, 1, 1, 1]]
@@ -68,8 +70,9 @@ def test_preprocessing():
 
 def test_a_class_as_the_target():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
-    data = prepare(frame.assign(y=frame["b"] > 0), StudyConfig("y"), None).data
-    summary = ZhengStudy(data, 0, Listener(), 3).run(1).summary
+    data = prepare(frame.assign(y=frame["b"] > 0), StudyConfig(target="y"), None).data
+    with Runner(Workers(1), 0) as runner:
+        summary = ZhengStudy(data, runner, 3).run()[0]
     assert "b" in summary["selected"] and summary["final"]["test_r2"] > 0.5
 
 

@@ -11,6 +11,7 @@ from runs import QUICK, people
 import evosift
 from evosift import EvosiftError
 from evosift.results.disk import write_parts, write_summary
+from evosift.results.migration import FORMAT_VERSION
 
 
 def save(result, folder):
@@ -95,7 +96,7 @@ def test_any_damaged_or_missing_file_is_an_error(folder):
 
 
 def test_a_later_format_asks_for_an_upgrade(folder):
-    (folder / "results.json").write_text('{"format_version": 2}')
+    (folder / "results.json").write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(EvosiftError, match="Upgrade"):
         evosift.load(folder)
 
@@ -131,7 +132,7 @@ def test_arrays_that_do_not_fit_are_refused_even_with_right_checksums(result, fo
         lambda model: model["inputs"][0].update(kind="other"),
         lambda model: model["inputs"][0]["encoding"][0].update(scale=0),
         lambda model: model["calibration"].update(slope="steep"),
-        lambda model: model["usage"].update(class_shares=[1.0]),
+        lambda model: model["usage"].update(thresholds=[1.0]),
         lambda model: model.update(usage=None),
     ],
 )

@@ -9,7 +9,7 @@ from runs import people
 
 import evosift
 from evosift.report.study import write_report
-from evosift.results.disk import FORMAT_VERSION
+from evosift.results.migration import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "formats"
 

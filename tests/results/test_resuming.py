@@ -8,13 +8,11 @@ from scipy import stats
 
 import evosift
 from evosift import EvosiftError
+from evosift.evidence import nested
 from evosift.results.folder import WORK, claim
 from evosift.search.journal import Journal
 from evosift.search.net_evaluator import NetEvaluator
-from evosift.studies import pacing
 from evosift.studies.listener import Listener
-
-pytestmark = pytest.mark.usefixtures("plain_report")
 
 
 def run(out, frame=None, **options):
@@ -67,8 +65,11 @@ def test_a_resumed_run_is_the_unbroken_one_and_trains_only_what_is_missing(tmp_p
     assert findings(tmp_path / "broken") == findings(tmp_path / "whole")
     assert not [path for path in contents(tmp_path / "broken") if WORK in path.parts]
     assert not list((tmp_path / "broken").rglob(".*"))
+    figures = contents(tmp_path / "whole" / "figures")
+    assert figures and contents(tmp_path / "broken" / "figures") == figures
 
 
+@pytest.mark.usefixtures("plain_report")
 def test_a_kill_between_any_two_final_files_can_be_resumed(tmp_path, monkeypatch, trials):
     whole, replace, states = tmp_path / "whole", Path.replace, []
 
@@ -91,6 +92,7 @@ def test_a_kill_between_any_two_final_files_can_be_resumed(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("victim", ["fold-2.log", "held_out.csv", "results.draft"])
+@pytest.mark.usefixtures("plain_report")
 def test_a_full_disk_is_named_and_can_be_resumed(tmp_path, monkeypatch, victim):
     open_file = Path.open
 
@@ -145,6 +147,7 @@ def test_changed_data_settings_or_versions_are_refused(tmp_path, monkeypatch):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.usefixtures("plain_report")
 def test_a_distribution_is_known_by_its_parameters(tmp_path):
     interrupt(tmp_path, space={"learning_rate": stats.uniform(0.01, 0.02)})
     with pytest.raises(EvosiftError, match="--space"):
@@ -152,10 +155,11 @@ def test_a_distribution_is_known_by_its_parameters(tmp_path):
     run(tmp_path, resume=True, space={"learning_rate": stats.uniform(0.01, 0.02)})
 
 
+@pytest.mark.usefixtures("plain_report")
 def test_a_timed_run_keeps_its_count_when_resumed_and_that_count_repeats_it(tmp_path, monkeypatch):
     timed = {"max_time": 3600, "n_candidates": 12}
     with monkeypatch.context() as patch:
-        patch.setattr(pacing, "affordable", lambda *seconds: 4)
+        patch.setattr(nested, "affordable", lambda *seconds: 4)
         interrupt(tmp_path / "timed", 0.6, **timed)
     assert run(tmp_path / "timed", resume=True, **timed).summary["search"]["candidates"] == 4
     settings = (tmp_path / "timed" / "settings.toml").read_text()
@@ -165,8 +169,7 @@ def test_a_timed_run_keeps_its_count_when_resumed_and_that_count_repeats_it(tmp_
 
 
 @pytest.mark.parametrize("seconds", [1e-3, 1.5])
-def test_however_short_the_time_the_winner_was_scored_on_every_fold(seconds, monkeypatch):
-    monkeypatch.setattr(pacing, "_SHARE_FOR_SEARCHING", 0.1)
+def test_however_short_the_time_the_winner_was_scored_on_every_fold(seconds):
     timed = run(None, max_time=seconds, n_candidates=None, rank_inputs=True)
     history = timed.tables["history"]
     assert history.loc[history["fitness"].idxmax(), "folds"] == 5
@@ -194,9 +197,9 @@ def test_progress_shows_at_once_and_a_slow_table_keeps_to_its_time(monkeypatch):
     assert result.summary["search"]["searches_cut_short"] == 0
 
 
-@pytest.mark.parametrize(("left", "expected"), [(60, 20), (37, 10), (1, 1)])
+@pytest.mark.parametrize(("left", "expected"), [(62, 20), (37, 10), (1, 1)])
 def test_the_count_falls_to_what_the_time_left_affords(left, expected):
-    assert pacing.affordable(20, searching=10, fixed=2, to_come=5, left=left) == expected
+    assert nested.affordable(20, searching=10, fixed=2, n_fits=6, left=left) == expected
 
 
 @pytest.mark.parametrize(
@@ -227,6 +230,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
                 run(tmp_path, resume=resume)
 
 
+@pytest.mark.usefixtures("plain_report")
 def test_saving_overwrites_nothing_and_can_be_tried_again(tmp_path, monkeypatch):
     result, replace = run(None), Path.replace
 

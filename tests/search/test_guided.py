@@ -2,21 +2,28 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from evosift.search.evolution import Evolution
-from evosift.search.plan import Plan
 from search.planted import ToyEvaluator, dataset, linear_problem, toy_search
 
+from evosift.config import SearchConfig
+from evosift.search.effort import Effort
+from evosift.search.fitting import fit, net_space
 from evosift.search.genes import Choice
 from evosift.search.strategies.guided import Guided
+from evosift.tables.encoding import Encoding
 from evosift.tables.splits import given_folds
 from evosift.workers import Workers
 
 
 def evolved(data, n_candidates, seed=0, folds=None):
+    """Return every evaluation of a real search, in order."""
+    config, seen = SearchConfig(n_candidates=n_candidates).check(), []
     with Workers() as workers:
-        evolution = Evolution(data, Plan(n_candidates=n_candidates), seed, workers, folds=folds)
-        evolution.run()
-    return evolution
+        fit(config, data, seed, workers, folds=folds, callback=seen.append)
+    return seen[-1]
+
+
+def fittest(evaluations):
+    return max(evaluations, key=lambda each: each.fitness)
 
 
 def test_it_finds_three_inputs_among_two_hundred():
@@ -26,7 +33,7 @@ def test_it_finds_three_inputs_among_two_hundred():
 
 def test_networks_find_an_interaction_that_no_input_shows_alone():
     X = np.random.default_rng(0).normal(size=(300, 25))
-    best = evolved(dataset(X, X[:, 4] * X[:, 9] > 0), 30).search.ranked()[0]
+    best = fittest(evolved(dataset(X, X[:, 4] * X[:, 9] > 0), 30))
     assert best.candidate.mask[[4, 9]].all() and best.size <= 4
     assert best.metrics["skill"] > 0.6
 
@@ -63,12 +70,14 @@ def test_a_folds_masks_do_not_depend_on_what_its_held_out_rows_teach():
     folds = given_folds(np.arange(100) % 5)
     held_out, spoilt = folds[0].test, y.copy()
     spoilt[held_out] = np.sort(y[held_out])[np.argsort(np.argsort(X[held_out, 20]))]
-    first, second = (evolved(dataset(X, each), 10, folds=folds).search for each in (y, spoilt))
-    pairs = zip(first.evaluations, second.evaluations, strict=True)
+    first, second = (evolved(dataset(X, each), 10, folds=folds) for each in (y, spoilt))
+    pairs = zip(first, second, strict=True)
     same_order = [replace(theirs, fitness=ours.fitness) for ours, theirs in pairs]
-    children = []
-    for evaluations in (first.evaluations, same_order):
-        strategy = Guided(first.space, np.random.default_rng(0))
+    data, children = dataset(X, y), []
+    effort = Effort.of(data, Encoding.fit(X, data.schema.is_category))
+    space = net_space(SearchConfig().check(), data, effort)
+    for evaluations in (first, same_order):
+        strategy = Guided(space, np.random.default_rng(0))
         strategy.ask()
         strategy.tell(evaluations)
         children.append(strategy.ask())
@@ -84,6 +93,5 @@ def test_on_pure_noise_its_own_fitness_stays_near_chance():
     skills = []
     for seed in range(3):
         X = np.random.default_rng(seed).normal(size=(120, 200))
-        search = evolved(dataset(X, np.arange(120) % 2), 40, seed).search
-        skills.append(search.ranked()[0].metrics["skill"])
+        skills.append(fittest(evolved(dataset(X, np.arange(120) % 2), 40, seed)).metrics["skill"])
     assert np.mean(skills) < 0.05

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from evosift.search.evolution import Evolution
-from evosift.search.plan import Plan
 from search.planted import dataset, linear_problem, record, toy_search
 
+from evosift.config import SearchConfig
 from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
+from evosift.search.fitting import fit
 from evosift.search.journal import Journal, fold_score_key
 from evosift.search.strategies.guided import Guided
 from evosift.workers import Workers
@@ -52,10 +52,10 @@ def test_resumed_networks_predict_the_same_to_the_bit(tmp_path):
 
     def predictions(n_candidates, journal):
         with Workers() as workers:
-            plan = Plan(n_candidates=n_candidates)
-            evolution = Evolution(data, plan, 0, workers, journal=journal)
-            evolution.run()
-            return evolution.model(evolution.committee).predict(data.values).tobytes()
+            config = SearchConfig(n_candidates=n_candidates).check()
+            return (
+                fit(config, data, 0, workers, journal=journal).model.predict(data.values).tobytes()
+            )
 
     predictions(14, Journal(path))
     assert predictions(25, Journal(path)) == predictions(25, None)

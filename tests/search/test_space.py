@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from evosift.search.plan import Plan
 
 from evosift import EvosiftError
-from evosift.search.space import SearchSpace
+from evosift.config import SearchConfig
+from evosift.search.space import SearchSpace, space_for
+from evosift.search.strategies import strategy_named
 
 
 def on(mask):
@@ -42,14 +43,14 @@ def test_overlapping_ties_become_one():
     assert on(space.mask_around(np.arange(5) == 3)) == [0, 1, 3]
 
 
-def test_legal_switches_are_left_as_they_are():
+def test_legal_bits_are_left_as_they_are():
     bits = np.array([True, False, True])
     assert on(SearchSpace(3).mask_of(bits, np.random.default_rng(0))) == [0, 2]
 
 
-def test_a_plan_finds_inputs_by_name_or_position():
-    plan = Plan(always_keep=["age", 2], starts=[{"features": ["dose"]}])
-    assert on(plan.search_space(["age", "dose", "sex", "site"]).proposals[0][0]) == [0, 1, 2]
+def test_a_configuration_finds_inputs_by_name_or_position():
+    config = SearchConfig(always_keep=["age", 2], starts=[{"features": ["dose"]}]).check()
+    assert on(space_for(config, ["age", "dose", "sex", "site"]).proposals[0][0]) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -69,4 +70,6 @@ def test_a_plan_finds_inputs_by_name_or_position():
 )
 def test_impossible_rules_are_explained(options, message):
     with pytest.raises(EvosiftError, match=message):
-        Plan(**options).search_space(["a", "b", "dose"])
+        config = SearchConfig(**options).check()
+        strategy_named(config.strategy)
+        space_for(config, ["a", "b", "dose"])

@@ -142,6 +142,16 @@ def test_a_rare_class_is_still_found(rng):
     assert result.predict(frame).probability_1.mean() == pytest.approx(frame.y.mean(), abs=0.015)
 
 
+@pytest.mark.parametrize("share", [0.45, 0.34, 0.32, 0.15])
+def test_one_rule_decides_the_class_at_every_prevalence(rng, share):
+    frame = noise(rng, 200, 2)
+    frame["y"] = ((frame.a + rng.normal(size=200)).rank() > 200 * (1 - share)).astype(int)
+    result = study(frame)
+    answers = result.predict(frame)
+    assert result.summary["data"]["threshold"] == pytest.approx(share, abs=0.006)
+    assert answers.prediction.eq(answers.probability_1 > frame.y.mean()).all()
+
+
 @pytest.mark.parametrize(("known", "adds"), [(["a"], True), (["a", "b"], False)])
 def test_what_the_other_inputs_add_to_a_baseline(marks, known, adds):
     found = study(marks, baseline=known).summary["baseline"]

@@ -138,8 +138,8 @@ def test_the_header_is_found(read, text, names, n_rows):
 
 
 def test_options_overrule(read):
-    assert len(read("0,1,2\n5,1,3\n", header=0).frame) == 2
-    assert list(read("a,b\n7,3\n1,2\n", header=2).frame) == ["7", "3"]
+    assert len(read("0,1,2\n5,1,3\n", header_row=0).frame) == 2
+    assert list(read("a,b\n7,3\n1,2\n", header_row=2).frame) == ["7", "3"]
     assert read("a:b\n1:2\n", separator=":").frame["b"][0] == 2
     assert read("a,b\nŁ,2\n".encode("cp1250"), encoding="cp1250").frame["a"][0] == "Ł"
 
@@ -225,7 +225,7 @@ def test_sheets(tmp_path):
     with pd.ExcelWriter(path, engine="openpyxl") as book:
         pd.DataFrame({"About": ["Made in 2024"]}).to_excel(book, sheet_name="Notes", index=False)
         CLEAN.to_excel(book, sheet_name="Wave 1", index=False, startrow=2, startcol=1)
-    for options in (ReadOptions(), ReadOptions(header=3)):
+    for options in (ReadOptions(), ReadOptions(header_row=3)):
         pd.testing.assert_frame_equal(read_table(path, options).frame, CLEAN)
     with pd.ExcelWriter(path, engine="openpyxl", mode="a") as book:
         CLEAN[:10].to_excel(book, sheet_name="Wave 2", index=False)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from evosift.errors import EvosiftError, check_choice
+from evosift.errors import EvosiftError, check_choice, check_count
 from evosift.estimators import inputs
 from evosift.estimators.fitted import Fitted, name_columns, read_fitted, read_groups
 from evosift.measures import catalogue
@@ -76,7 +76,7 @@ def importance(
     if max_rows is None and measure in ("lime", "shap"):
         max_rows = _ROWS_FOR_NETWORKS if isinstance(fitted.model, Model) else _ROWS_FOR_OTHERS
     if max_rows is not None:
-        catalogue.check_count("max_rows", max_rows)
+        check_count("max_rows", max_rows)
         rows = rows.take(sample_of(len(rows), max_rows, [seed, 1]))
     options = _default_options(measure, fitted) | options
     with Workers(n_jobs) as workers:

@@ -16,14 +16,14 @@ from evosift.tables.splits import sample_of
 from evosift.workers import checkpoint
 
 ALIKE = 0.7
+"""Inputs that correlate so much share half their variance."""
 _MOST_LINKED_AT_ONCE = 3000
-_FEWEST_ROWS, _MOST_ROWS, _OPERATIONS = 500, 5000, 2e11
-_DETERMINED, _ROWS_FOR_A_LEVEL, _OPERATIONS_FOR_RECODINGS = 0.9, 5, 1e10
+"""A table of their distances takes 36 MB."""
 
 
 def rows_to_compare(data: Dataset, rng: np.random.Generator) -> np.ndarray:
     """Return as many rows as it is affordable to compare every pair of inputs on."""
-    count = int(np.clip(_OPERATIONS / data.values.shape[1] ** 2, _FEWEST_ROWS, _MOST_ROWS))
+    count = int(np.clip(2e11 / data.values.shape[1] ** 2, 500, 5000))
     return sample_of(len(data), count, rng)
 
 
@@ -53,16 +53,16 @@ def recodings(data: Dataset, rows: np.ndarray, vectors: np.ndarray) -> list[list
     if not many_levels:
         return []
     by_row, ties = np.ascontiguousarray(vectors.T), []
-    for at in many_levels[: int(_OPERATIONS_FOR_RECODINGS / vectors.size)]:
+    for at in many_levels[: int(1e10 / vectors.size)]:  # a bound on time
         checkpoint()
         codes = pd.factorize(data.values[rows, at], use_na_sentinel=False)[0]
         counts = np.bincount(codes)
-        if len(counts) * _ROWS_FOR_A_LEVEL <= len(rows):
+        if len(counts) * 5 <= len(rows):  # with fewer rows to a level, levels explain anything
             levels = sparse.csr_array(
                 (np.float32(counts[codes] ** -0.5), (codes, range(len(rows))))
             )
             explained = ((levels @ by_row) ** 2).sum(axis=0)
-            ties.append([at, *np.flatnonzero(explained >= _DETERMINED).tolist()])
+            ties.append([at, *np.flatnonzero(explained >= 0.9).tolist()])
     return ties
 
 

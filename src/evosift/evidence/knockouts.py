@@ -13,10 +13,6 @@ from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.splits import Fold, sample_of
 
-_FEWEST_DONORS, _MOST_DONORS, _FEWEST_GROUPS_TO_SWAP = 4, 32, 3
-_FEWEST_ROWS, _MOST_ROWS, _MOST_LENDERS = 500, 4000, 200
-_PENALTY = 1e-3
-
 
 class Knockouts:
     """Gives each held-out group other groups' values of a cluster, several times over.
@@ -33,20 +29,23 @@ class Knockouts:
         swaps: float,
         rng: np.random.Generator,
     ) -> None:
-        """``groups`` labels the held-out rows. ``swaps`` is about how many predictions to make."""
+        """``groups`` labels the held-out rows. ``swaps`` is about how many predictions to make.
+
+        That bounds the rows and the donors, which changes precision and not the error rate.
+        """
         self._model, self._data = model, data
         self._support, self._first_columns = model.support, model.first_columns
         each = swaps / self._support.sum()
-        count = int(np.clip(each / _FEWEST_DONORS, _FEWEST_ROWS, _MOST_ROWS))
+        count = int(np.clip(each / 4, 500, 4000))
         chosen = sample_of(len(fold.test), count, rng)
         rows, self.groups = fold.test[chosen], groups[chosen]
         self._truth = data.truth[rows]
         self.weights = data.weights[rows] * len(fold.test) / len(rows)
-        repeats = int(np.clip(each / len(rows), _FEWEST_DONORS, _MOST_DONORS))
-        if len(np.unique(self.groups)) >= _FEWEST_GROUPS_TO_SWAP:
+        repeats = int(np.clip(each / len(rows), 4, 32))
+        if len(np.unique(self.groups)) >= 3:
             self._pool, self._donors = rows, _swap_groups(self.groups, repeats, rng)
         else:  # as when one subject is left out at a time
-            lenders = rng.permutation(fold.train)[:_MOST_LENDERS]
+            lenders = rng.permutation(fold.train)[:200]
             self._pool = np.append(rows, lenders)
             self._donors = len(rows) + rng.integers(len(lenders), size=(repeats, len(rows)))
         self._own = len(rows)
@@ -125,7 +124,7 @@ class Conditioning:
         known = data.values[np.ix_(sample, inputs)]
         self._encoding = Encoding.fit(known, data.schema.is_category[inputs]).only("even")
         design = self._design(sample)
-        gram = design.T @ design + _PENALTY * len(sample) * np.eye(design.shape[1])
+        gram = design.T @ design + 1e-3 * len(sample) * np.eye(design.shape[1])
         self._solver = np.linalg.solve(gram, design.T)
 
     def _design(self, rows: np.ndarray) -> np.ndarray:

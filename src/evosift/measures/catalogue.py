@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from evosift.errors import EvosiftError, check_choice, did_you_mean, listing
+from evosift.errors import EvosiftError, check_choice, check_count, did_you_mean, listing
 from evosift.measures.angles import input_angle, weight_angle
 from evosift.measures.ebm import ebm
 from evosift.measures.lime import explain_lime, lime
@@ -143,9 +143,3 @@ def _check_options(measure: str, options: Mapping[str, Any]) -> None:
             check_choice("value of bins", value, (True, False))
         elif name != "scoring" and not (isinstance(value, Real) and 1e-9 < float(value) < 1e9):
             raise EvosiftError(f"{name} must be a number above 0, not {value!r}.")
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse an option that is not a large enough whole number."""
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise EvosiftError(f"{name} must be a whole number of {least} or more, not {value!r}.")

@@ -11,15 +11,14 @@ from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 
 _OPERATIONS_FOR_A_NETWORK = 1.8e9
-_OPERATIONS_FOR_A_SEARCH = 9e11
-_FEWEST_CANDIDATES = 30
+"""About 15 ms of one core. With 500 networks to a search, a study takes well under a minute."""
 _WIDTHS = (16, 32, 64)
-_FEWEST_STEPS, _ENOUGH_STEPS, _FEWEST_EPOCHS = 150, 1000, 4
+"""Whole vector registers: a narrower layer costs as much as 16 units."""
 
 
 @dataclass(frozen=True)
 class Effort:
-    """What is affordable on a table of this shape."""
+    """What is affordable on a table of this shape. ``benchmarks/quality.py`` set its numbers."""
 
     rows: int
     groups: int
@@ -47,22 +46,22 @@ class Effort:
 
     @property
     def _fewest_epochs(self) -> int:
-        return max(_FEWEST_EPOCHS, self.epochs_for(_FEWEST_STEPS))
+        return max(4, self.epochs_for(150))
 
     @property
     def candidates(self) -> int:
         """The default budget of a search."""
         floor = operations(self.rows, self.inputs, _WIDTHS[0], self._fewest_epochs)
-        affordable = _OPERATIONS_FOR_A_SEARCH / (4 * max(_OPERATIONS_FOR_A_NETWORK, floor))
+        affordable = 500 * _OPERATIONS_FOR_A_NETWORK / (4 * max(_OPERATIONS_FOR_A_NETWORK, floor))
         # Few groups cannot tell many candidates apart.
         useful = 50 if self.groups < 50 else 80 if self.groups < 1000 else 120
-        return int(min(max(affordable // 10 * 10, _FEWEST_CANDIDATES), useful))
+        return int(min(max(affordable // 10 * 10, 30), useful))
 
     def limit(self, settings: Settings, n_inputs: int) -> Settings:
         """Narrow and shorten a network until it is affordable. Fewer inputs buy more of both."""
         columns = round(n_inputs * self.columns_per_input.get(settings["encoding"], 1))
         hidden, epochs = settings["hidden"], settings["epochs"]
-        enough = self.epochs_for(min(_ENOUGH_STEPS, self.rows))  # past this, width gains more
+        enough = self.epochs_for(min(1000, self.rows))  # past this, width gains more
 
         def affordable_epochs() -> int:
             return int(_OPERATIONS_FOR_A_NETWORK / operations(self.rows, columns, hidden))
@@ -79,7 +78,7 @@ class Effort:
 
     def genes(self) -> dict[str, Gene]:
         """Return the default space of settings."""
-        longest = max(self.epochs_for(min(4000, 6 * self.rows + 300)), 4 * _FEWEST_EPOCHS)
+        longest = max(self.epochs_for(min(4000, 6 * self.rows + 300)), 16)
         return {
             "hidden": Choice(_WIDTHS),
             "activation": Choice(("relu", "tanh", "identity")),

@@ -12,7 +12,7 @@ from evosift.tasks import TASKS, Task
 
 SIZE_TERMS = ("size", "log_size")
 SIZE_COST = 0.002
-"""By default, e times fewer inputs are worth this much skill."""
+"""By default, e times fewer inputs are worth this much skill: enough to settle near ties only."""
 DEFAULT_WEIGHTS = {"skill": 1.0, "log_size": -SIZE_COST}
 
 

@@ -10,8 +10,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing
 
 RESPONSES = ("decision_function", "predict_proba", "predict")
-_FEWEST_ROWS, _MOST_ROWS = 32, 256
-_CELLS_IN_ALL, _CELLS_AT_ONCE = 2**24, 2**21
 
 
 def stated_reliance(model: Any, X: Any) -> np.ndarray | None:
@@ -54,11 +52,11 @@ def reliance_by_permutation(model: Any, X: Any, rng: np.random.Generator) -> np.
     """
     respond = next(getattr(model, name) for name in RESPONSES if hasattr(model, name))
     n_rows, count = X.shape
-    size = min(n_rows, max(_FEWEST_ROWS, min(_MOST_ROWS, _CELLS_IN_ALL // count**2)))
+    size = min(n_rows, max(32, min(256, 2**24 // count**2)))  # the work grows with count²
     sample = _safe_indexing(X, rng.permutation(n_rows)[:size])
     before = np.asarray(respond(sample)).reshape(size, -1)
     moves = []
-    at_once = max(1, _CELLS_AT_ONCE // (size * count))
+    at_once = max(1, 2**21 // (size * count))
     for start in range(0, count, at_once):
         columns = range(start, min(start + at_once, count))
         after = np.asarray(respond(_shuffled_copies(sample, columns)))

@@ -14,7 +14,9 @@ from evosift.search.strategies import common
 from evosift.search.strategies.base import Strategy
 
 _BATCH = 5
+"""Enough to fill a few cores. The estimator learns nothing within a batch."""
 _LEVELS_OF_A_RANGE = 256
+"""Finer than a search of some hundred candidates can resolve."""
 
 
 class Bayes(Strategy):

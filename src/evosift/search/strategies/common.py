@@ -13,8 +13,6 @@ from evosift.search.space import SearchSpace, Settings
 Point = tuple[np.ndarray, Settings]
 """A legal mask, and a value for every gene."""
 
-_NUDGED_GENES, _FLIPPED_BITS = 0.5, 0.1
-
 
 def must_select(space: SearchSpace) -> bool:
     """Must a strategy that is meant for settings search masks too?
@@ -53,15 +51,18 @@ def proposed(space: SearchSpace, rng: np.random.Generator) -> list[Point]:
 
 
 def around_proposals(space: SearchSpace, rng: np.random.Generator) -> Iterator[Point]:
-    """Yield the user's starting points, then random neighbours of each in turn (Hill, 3.4)."""
+    """Yield the user's starting points, then random neighbours of each in turn (Hill, 3.4).
+
+    A neighbour differs in about a tenth of the bits and half of the settings.
+    """
     points = proposed(space, rng)
     yield from points
     for mask, settings in cycle(points):
-        flips = rng.random(space.n_loci) < _FLIPPED_BITS
+        flips = rng.random(space.n_loci) < 0.1
         nudged = {
             name: gene.nudge(settings[name], rng)
             for name, gene in space.genes.items()
-            if rng.random() < _NUDGED_GENES
+            if rng.random() < 0.5
         }
         yield space.mask_of(bits_of(space, mask) ^ flips, rng), {**settings, **nudged}
 

@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 
 from evosift.search.contracts import ALL_ROWS, Candidate, Evaluation
+from evosift.search.genes import varies
 from evosift.search.space import SearchSpace, Settings
 from evosift.search.strategies.base import Strategy
 
 GENERATION = 10
+"""One child of each entry in ``_operators``."""
 _ELITE = 8
-_ATTEMPTS = 20
+"""Parents come from this many of the best. The operators' rates were set on the quality suite."""
 _TINY = 1e-9
 
 
 class Guided(Strategy):
     """Evolve mask and settings together, starting from every input.
 
-    A genome has one mask for each *lane*: each fold, and last the fit on all rows. An operator
-    takes the same step in every lane from that lane's own reliance, so no fold's mask has seen the
-    rows that score it, and a smaller mask wins only if selecting really helps.
+    A genome has a mask for each fold, and last one for the fit on all rows. An operator takes the
+    same step for each from that fold's own reliance, so no fold's mask has seen the rows that
+    score it, and a smaller mask wins only if selecting really helps.
     """
 
     races = True
@@ -31,19 +33,19 @@ class Guided(Strategy):
         self._archive: list[Evaluation] = []
         self._asked: set[tuple[bytes, str]] = set()
         self._reliance: dict[Evaluation, np.ndarray] = {}
-        self._belief = np.zeros(0)
-        self._founding_genes: list[Settings] = []
+        self._mean_reliance = np.zeros(0)
+        self._first_genes: list[Settings] = []
 
     def ask(self) -> list[Candidate]:
         if not self._asked:
-            return self._founders()
+            return self._first_generation()
         if not self._archive:
-            return self._distinct(self._newcomer() for _ in range(GENERATION))
-        self._belief = self._believe()
-        moves = self._moves()
+            return self._distinct(self._random_candidate() for _ in range(GENERATION))
+        self._mean_reliance = self._average_reliance()
+        operators = self._operators()
         children: list[Candidate] = []
-        for attempt in range(_ATTEMPTS * GENERATION):
-            children += self._distinct([moves[attempt % len(moves)]()])
+        for attempt in range(20 * GENERATION):
+            children += self._distinct([operators[attempt % len(operators)]()])
             if len(children) == GENERATION:
                 break
         return children
@@ -52,30 +54,30 @@ class Guided(Strategy):
         for evaluation in evaluations:
             if evaluation.is_complete:
                 self._archive.append(evaluation)
-                self._reliance[evaluation] = self._lane_reliance(evaluation)
+                self._reliance[evaluation] = self._reliance_by_fold(evaluation)
         self._archive.sort(key=lambda evaluation: -evaluation.fitness)
 
     def choose(self, ranked: Sequence[Evaluation]) -> None:
         return None
 
-    def _founders(self) -> list[Candidate]:
+    def _first_generation(self) -> list[Candidate]:
         space = self.space
         starts = [{**space.sample_settings(self.rng), **start} for start in space.starts]
         starts += [space.sample_settings(self.rng) for _ in range(GENERATION - len(starts))]
-        self._founding_genes = list(starts)
-        founders = [self._child(m[None], {**starts[0], **genes}) for m, genes in space.proposals]
-        founders += [self._child(space.full_mask[None], start) for start in starts]
+        self._first_genes = list(starts)
+        first = [self._child(m[None], {**starts[0], **genes}) for m, genes in space.proposals]
+        first += [self._child(space.full_mask[None], start) for start in starts]
         for family in space.families if space.selects else ():
             mask = space.mask_around(family)
-            founders += [self._child(mask[None], start) for start in starts[:2]]
-        return self._distinct(founders)
+            first += [self._child(mask[None], start) for start in starts[:2]]
+        return self._distinct(first)
 
-    def _newcomer(self) -> Candidate:
+    def _random_candidate(self) -> Candidate:
         return self._child(self.space.full_mask[None], self.space.sample_settings(self.rng))
 
-    def _moves(self) -> list[Any]:
+    def _operators(self) -> list[Any]:
         if not self.space.selects:
-            return [self._tune, self._tune, self._blend, self._tune, self._newcomer]
+            return [self._tune, self._tune, self._blend, self._tune, self._random_candidate]
         if not self._eligible():
             return [self._prune, self._cut]
         return [
@@ -86,27 +88,25 @@ class Guided(Strategy):
     def _distinct(self, candidates: Any) -> list[Candidate]:
         fresh = []
         for candidate in candidates:
-            key = np.packbits(_lanes(candidate)).tobytes(), repr(candidate.settings)
+            key = np.packbits(_masks_of(candidate)).tobytes(), repr(candidate.settings)
             if key not in self._asked:
                 self._asked.add(key)
                 fresh.append(candidate)
         return fresh
 
-    def _child(self, lanes: np.ndarray, genes: Settings) -> Candidate:
-        shared = (lanes == lanes[-1]).all()
+    def _child(self, by_fold: np.ndarray, genes: Settings) -> Candidate:
+        shared = (by_fold == by_fold[-1]).all()
         return self.space.decode(
-            lanes[-1], genes, fold_masks=None if shared else lanes[:-1], genome=genes
+            by_fold[-1], genes, fold_masks=None if shared else by_fold[:-1], genome=genes
         )
 
     # Parents
 
     def _eligible(self) -> list[Evaluation]:
-        return [evaluation for evaluation in self._archive if evaluation.size <= self.space.cap]
+        return [each for each in self._archive if each.size <= self.space.cap]
 
     def _full(self) -> list[Evaluation]:
-        return [
-            evaluation for evaluation in self._archive if evaluation.size == self.space.n_inputs
-        ]
+        return [evaluation for evaluation in self._archive if each.size == self.space.n_inputs]
 
     def _pick(self, ranked: list[Evaluation]) -> Evaluation:
         """Pick by rank, so that only the order of fitness matters, not its sign or scale."""
@@ -115,88 +115,92 @@ class Guided(Strategy):
 
     # What is known about the inputs
 
-    def _lane_reliance(self, evaluation: Evaluation) -> np.ndarray:
-        """Return reliance (lanes, inputs), scaled so that each lane's largest is 1."""
-        lanes = [*range(len(evaluation.fold_scores) - 1), ALL_ROWS]
-        reliance = np.array([evaluation.fold_scores[lane].reliance for lane in lanes], np.float64)
+    def _reliance_by_fold(self, evaluation: Evaluation) -> np.ndarray:
+        """Return reliance (folds + 1, inputs), scaled so that each fold's largest is 1."""
+        folds = [*range(len(evaluation.fold_scores) - 1), ALL_ROWS]
+        reliance = np.array([evaluation.fold_scores[fold].reliance for fold in folds], np.float64)
         reliance /= reliance.max(axis=1, keepdims=True) + _TINY
-        # The final mask is never scored, so it may hear the folds' opinion, which steadies it.
+        # The final mask is never scored, so it may use the folds' reliance, which steadies it.
         reliance[-1] = (reliance[-1] + reliance[:-1].mean(axis=0)) / 2 * evaluation.candidate.mask
         return reliance
 
-    def _believe(self) -> np.ndarray:
-        """Average each input's reliance over the better models that had it, lane by lane."""
-        witnesses = {*self._archive[:_ELITE], *self._full()[:3]}
-        ordered = [evaluation for evaluation in self._archive if evaluation in witnesses]
-        had = sum(_lanes(evaluation.candidate).astype(float) for evaluation in ordered)
+    def _average_reliance(self) -> np.ndarray:
+        """Average each input's reliance over the better models that had it, fold by fold."""
+        leaders = {*self._archive[:_ELITE], *self._full()[:3]}
+        ordered = [each for each in self._archive if each in leaders]
+        had = sum(_masks_of(evaluation.candidate).astype(float) for evaluation in ordered)
         return sum(self._reliance[evaluation] for evaluation in ordered) / np.maximum(had, 1)
 
-    def _merit(self, parent: Evaluation) -> np.ndarray:
-        trust = self.rng.uniform(0.3, 1)
-        return trust * self._reliance[parent] + (1 - trust) * self._belief + _TINY
+    def _priority(self, parent: Evaluation) -> np.ndarray:
+        own = self.rng.uniform(0.3, 1)
+        return own * self._reliance[parent] + (1 - own) * self._mean_reliance + _TINY
 
     def _noise(self, strength: float) -> np.ndarray:
         return np.exp(self.rng.normal(0, strength, self.space.n_inputs))
 
-    def _masks(self, merit: np.ndarray, sizes: Any) -> np.ndarray:
-        """Keep each lane's best inputs. The final lane follows the folds, which vouch for it."""
-        sizes = np.broadcast_to(sizes, len(merit))[:-1]
-        folds = np.array([*map(self.space.best_mask, merit[:-1], sizes, strict=True)])
+    def _masks(self, priority: np.ndarray, sizes: Any) -> np.ndarray:
+        """Keep each fold's best inputs. The final mask follows the folds, which were scored."""
+        sizes = np.broadcast_to(sizes, len(priority))[:-1]
+        folds = np.array([*map(self.space.best_mask, priority[:-1], sizes, strict=True)])
         agreed, size = folds.mean(axis=0) > 2 / 3, int(np.ceil(np.median(sizes)))
-        return np.vstack([folds, self.space.best_mask(merit[-1] + agreed * merit.max(), size)])
+        return np.vstack(
+            [folds, self.space.best_mask(priority[-1] + agreed * priority.max(), size)]
+        )
 
     # Operators
 
     def _mutate(self, genes: Settings, at_least: int = 1) -> Settings:
-        names = [name for name, gene in self.space.genes.items() if _varies(gene)]
+        names = [name for name, gene in self.space.genes.items() if varies(gene)]
         count = min(len(names), at_least + self.rng.poisson(0.8))
         chosen = [names[index] for index in self.rng.permutation(len(names))[:count]]
         return {**genes, **{n: self.space.genes[n].nudge(genes[n], self.rng) for n in chosen}}
 
     def _tune(self, parent: Evaluation | None = None) -> Candidate:
         candidate = (parent or self._pick(self._eligible())).candidate
-        return self._child(_lanes(candidate), self._mutate(candidate.genome))
+        return self._child(_masks_of(candidate), self._mutate(candidate.genome))
 
     def _tune_full(self) -> Candidate:
         return self._tune(self._pick(self._full()))
 
     def _restart(self) -> Candidate:
-        """Give a good mask a founder's settings: those that found it are often too strict."""
-        founder = self._founding_genes[self.rng.integers(len(self._founding_genes))]
-        return self._child(_lanes(self._pick(self._eligible()).candidate), founder)
+        """Give a good mask a first-generation one's settings: those that found it are often too strict."""
+        start = self._first_genes[self.rng.integers(len(self._first_genes))]
+        return self._child(_masks_of(self._pick(self._eligible()).candidate), start)
 
     def _genes_for_fewer_inputs(self, parent: Evaluation) -> Settings:
-        """Inherit from the parent or a leader, or take the founder with the loosest settings."""
+        """Inherit from the parent or a leader, or take the start with the loosest settings."""
         draw = self.rng.random()
         if draw < 1 / 3:
-            return self._founding_genes[-1]
+            return self._first_genes[-1]
         donor = parent if draw < 2 / 3 else self._pick(self._eligible())
         return self._mutate(donor.candidate.genome, 0)
 
     def _prune(self) -> Candidate:
         """Keep a random share of the parent's inputs: those it leaned on most, give or take."""
         parent = self._pick(self._archive)
-        lanes = _lanes(parent.candidate)
+        by_fold = _masks_of(parent.candidate)
         share = parent.size ** -self.rng.uniform(0.03, 0.5)
-        merit = self._merit(parent) * self._noise(self.rng.uniform(0, 0.3)) * lanes
-        masks = self._masks(merit, (lanes.sum(axis=1) * share).astype(int))
+        priority = self._priority(parent) * self._noise(self.rng.uniform(0, 0.3)) * by_fold
+        masks = self._masks(priority, (by_fold.sum(axis=1) * share).astype(int))
         return self._child(masks, self._genes_for_fewer_inputs(parent))
 
     def _cut(self) -> Candidate:
         """Drop whatever the parent hardly used, which finds a clear-cut set in one step."""
         parent = self._pick(self._archive)
-        merit = self._merit(parent) * _lanes(parent.candidate)
-        floor = 0.5 * 0.04 ** self.rng.random() * merit.max(axis=1, keepdims=True)
-        masks = self._masks(merit, [*map(self.space.size_around, merit >= floor)])
+        priority = self._priority(parent) * _masks_of(parent.candidate)
+        floor = 0.5 * 0.04 ** self.rng.random() * priority.max(axis=1, keepdims=True)
+        masks = self._masks(priority, [*map(self.space.size_around, priority >= floor)])
         return self._child(masks, self._genes_for_fewer_inputs(parent))
 
     def _grow(self) -> Candidate:
         """Add back inputs that other models leaned on. At the cap, they replace the least used."""
         parent = self._pick(self._eligible())
-        lanes = _lanes(parent.candidate)
+        by_fold = _masks_of(parent.candidate)
         extra = 1 + int(parent.size * self.rng.random() ** 2)
-        merit = self._belief * self._noise(0.3) + lanes * (parent.size < self.space.cap) * 10
-        masks = self._masks(merit, lanes.sum(axis=1) + extra)
+        priority = (
+            self._mean_reliance * self._noise(0.3) + by_fold * (parent.size < self.space.cap) * 10
+        )
+        masks = self._masks(priority, by_fold.sum(axis=1) + extra)
         return self._child(masks, self._mutate(parent.candidate.genome, 0))
 
     def _blend(self) -> Candidate:
@@ -206,16 +210,12 @@ class Guided(Strategy):
             name: (first if self.rng.random() < 0.5 else second).genome[name]
             for name in first.genome
         }
-        lanes = _lanes(first) | _lanes(second)
-        return self._child(self._masks(self._belief + lanes, lanes.sum(axis=1)), genes)
+        by_fold = _masks_of(first) | _masks_of(second)
+        return self._child(self._masks(self._mean_reliance + by_fold, by_fold.sum(axis=1)), genes)
 
 
-def _lanes(candidate: Candidate) -> np.ndarray:
-    """Return masks (lanes, inputs), or (1, inputs) where every lane has the same."""
+def _masks_of(candidate: Candidate) -> np.ndarray:
+    """Return masks (folds + 1, inputs), or (1, inputs) where every fold has the same."""
     if candidate.fold_masks is None:
         return candidate.mask[None]
     return np.vstack([candidate.fold_masks, candidate.mask])
-
-
-def _varies(gene: Any) -> bool:
-    return len(getattr(gene, "values", "many")) > 1

@@ -40,8 +40,8 @@ WITH_SIZE = {  # 1 minus equation 9
     "regression": {"skill": 1.0, "size": -0.3},
 }
 
-_GENE_RATE = 0.1
-_BIT_RATE = 0.05  # the paper gives none
+_GENE_RATE = 0.1  # section 2.3
+_BIT_RATE = 0.05  # the paper gives none, and this is the rate in DEAP's examples
 
 
 class _ValueEncoded(Generational):

@@ -11,8 +11,6 @@ from evosift.search.genes import Gene, varies
 Chromosome = tuple[Any, ...]
 Crossover = Callable[[Chromosome, Chromosome, np.random.Generator], tuple[Chromosome, Chromosome]]
 
-_REDRAWS = 20
-
 
 def tournament(fitness: np.ndarray, count: int, size: int, rng: np.random.Generator) -> np.ndarray:
     """Pick ``count`` winners, each the fittest of ``size`` drawn with replacement."""
@@ -72,7 +70,7 @@ def redraw(
     chosen = free[rng.random(len(free)) < rate]
     changed = list(values)
     for at in chosen.tolist() or [int(rng.choice(free))]:
-        for _ in range(_REDRAWS):
+        for _ in range(20):  # until it differs
             changed[at] = genes[at].sample(rng)
             if repr(changed[at]) != repr(values[at]):
                 break

@@ -27,8 +27,7 @@ TABLE_1 = {
 
 MAX_GRID = 1_000_000
 _LEVELS_OF_A_RANGE = 3
-_FEWEST_MASKS = 200
-_REPEATS_BEFORE_GIVING_UP = 500
+"""The most that Table 1 has for a setting."""
 
 
 class _Sampling(Strategy):
@@ -48,7 +47,7 @@ class _Sampling(Strategy):
     def ask(self) -> list[Candidate]:
         generation: list[Candidate] = []
         while len(generation) < self.batch:
-            points = islice(self._points, _REPEATS_BEFORE_GIVING_UP)
+            points = islice(self._points, 500)  # so many repeats mean that the space has run out
             candidates = (common.candidate_at(self.space, *point) for point in points)
             if (fresh := next(filter(self._is_new, candidates), None)) is None:
                 break
@@ -90,7 +89,7 @@ class Grid(_Sampling):
                 "values, or use the strategy 'random'."
             )
         self._selects = common.must_select(space)
-        self.default_candidates = max(size, _FEWEST_MASKS * self._selects) + len(space.proposals)
+        self.default_candidates = max(size, 200 * self._selects) + len(space.proposals)
 
     def points(self) -> Iterator[common.Point]:
         space = self.space

@@ -27,8 +27,8 @@ CHROMOSOME = {
 EARLIER_NETWORK = {"hidden": 10, "learning_rate": 0.22, "epochs": 120}
 """His earlier paper's width, a third of his 360 epochs, and the only rate that he reports."""
 
-_BIT_RATE = 0.02
-_LEVELS_OF_A_RANGE = 64
+_BIT_RATE = 0.02  # his Table 2
+_LEVELS_OF_A_RANGE = 64  # six bits, as his learning rate has
 
 
 class Zheng(Generational):
