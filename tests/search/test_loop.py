@@ -7,7 +7,7 @@ from search.planted import Sampler, ToyEvaluator, record, toy_search
 from evosift.search import loop
 from evosift.search.contracts import FoldScore
 from evosift.search.genes import Choice
-from evosift.search.history import allele_frequencies, history_table
+from evosift.search.history import History, history_table
 from evosift.search.loop import Budget
 from evosift.search.strategies.guided import Guided
 
@@ -87,6 +87,6 @@ def test_the_tables_describe_every_candidate():
     history = history_table(search.evaluations)
     assert history["fitness"].max() == search.ranked()[0].fitness
     assert history["fitness"].isna().tolist() == (history["folds"] < 5).tolist()
-    shares = allele_frequencies(search.evaluations, list("abcdefghijkl"))
+    shares = History.of(search, list("abcdefghijkl"), np.ones(12, bool)).allele_frequencies
     sizes = history.groupby("generation")["inputs"].mean()
     assert shares.sum(axis=1).tolist() == pytest.approx(sizes.tolist())

@@ -10,7 +10,7 @@ import numpy as np
 from evosift.errors import EvosiftError
 
 _NUDGE = 0.17
-"""A typical nudge, as a share of the gene's range. Three of them reach from the middle to an end."""
+"""A typical nudge, as a share of the gene's range. Three reach from the middle to an end."""
 
 
 @runtime_checkable

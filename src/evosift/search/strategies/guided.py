@@ -106,7 +106,7 @@ class Guided(Strategy):
         return [each for each in self._archive if each.size <= self.space.cap]
 
     def _full(self) -> list[Evaluation]:
-        return [evaluation for evaluation in self._archive if each.size == self.space.n_inputs]
+        return [each for each in self._archive if each.size == self.space.n_inputs]
 
     def _pick(self, ranked: list[Evaluation]) -> Evaluation:
         """Pick by rank, so that only the order of fitness matters, not its sign or scale."""
@@ -163,7 +163,7 @@ class Guided(Strategy):
         return self._tune(self._pick(self._full()))
 
     def _restart(self) -> Candidate:
-        """Give a good mask a first-generation one's settings: those that found it are often too strict."""
+        """Give a good mask a start's settings: those that found it are often too strict."""
         start = self._first_genes[self.rng.integers(len(self._first_genes))]
         return self._child(_masks_of(self._pick(self._eligible()).candidate), start)
 
