@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from eeg_signals import make_raw, noise, sine
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -79,7 +80,10 @@ def test_names_inside_other_names_land_in_their_own_places():
 
 
 @pytest.mark.parametrize("interpolation", ["linear", "clough-tocher"])
-@pytest.mark.parametrize("channels", ["O1", "C3 C4", "Fz Cz Pz", "TP9 AF7 AF8 TP10"])
+@pytest.mark.parametrize(
+    "channels",
+    ["O1", "Cz", "C3 C4", "Fz Cz Pz", "Fz FCz Cz CPz Pz", "Fz C3 C4 Pz", "TP9 AF7 AF8 TP10"],
+)
 def test_few_electrodes_are_drawn_and_the_rest_of_the_head_stays_blank(channels, interpolation):
     scores = {f"{name}_alpha": at + 1 for at, name in enumerate(channels.split())}
     ax = panels(scalp_map(scores, interpolation=interpolation))["alpha"]
@@ -112,6 +116,89 @@ def test_a_montage_by_name_moves_biosemis_c3_to_where_it_really_is():
     figure = scalp_map(scores_with("C3_alpha", channels, ["alpha"]), montage="biosemi128")
     assert len(marks(panels(figure)["alpha"], "electrodes")) == 128
     assert (peak_of(panels(figure)["alpha"]) > 0.2).all()  # right frontal
+
+
+def digitised_cap():
+    """A digitiser's points: x to the nose, y to the left ear, and the origin outside the head."""
+    ideal = mne.channels.make_standard_montage("spherical_1020").get_positions()
+
+    def moved(point):
+        return np.array([point[1], -point[0], point[2]]) + np.array([0.2, -0.1, 0.3])
+
+    points = {name: moved(ideal["ch_pos"][name]) for name in ("Fz", "Cz", "Pz", "C3", "C4", "F3")}
+    fiducials = {name: moved(ideal[name]) for name in ("nasion", "lpa", "rpa")}
+    return mne.channels.make_dig_montage(points, **fiducials)
+
+
+@pytest.mark.parametrize("as_info", [False, True])
+@pytest.mark.parametrize(("channel", "place"), [("Fz", (0, 0.4)), ("C3", (-0.4, 0))])
+def test_fiducials_turn_a_digitised_montage_nose_up(channel, place, as_info):
+    montage = digitised_cap()
+    scores = scores_with(f"{channel}_alpha", montage.ch_names, ["alpha"])
+    if as_info:
+        montage = mne.create_info(montage.ch_names, 100, "eeg").set_montage(montage)
+    drawn = panels(scalp_map(scores, montage=montage))
+    np.testing.assert_allclose(peak_of(drawn["alpha"]), place, atol=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("channel", "place"),
+    [("Cz", (0, 0)), ("C3", (-0.4, 0)), ("T4", (0.8, 0)), ("Fz", (0, 0.4)), ("O1", (-0.25, -0.76))],
+)
+def test_the_standard_montage_of_a_real_head_is_close_to_the_ideal_one(channel, place):
+    figure = scalp_map(scores_with(f"{channel}_alpha", bands=["alpha"]), montage="standard_1020")
+    np.testing.assert_allclose(peak_of(panels(figure)["alpha"]), place, atol=0.1)
+
+
+def test_a_montage_file_with_an_unknown_position(tmp_path):
+    file = tmp_path / "cap.sfp"
+    file.write_text("left -7 0 7\ntop 0 0 10\nREF 0 7 7\nlost 0 0 0\n")
+    figure = scalp_map(scores_with("left_alpha", ["left", "top", "lost"]), montage=file)
+    np.testing.assert_allclose(peak_of(panels(figure)["alpha"]), (-0.5, 0), atol=0.02)
+    assert "not drawn: lost." in text_of(figure)
+
+
+def test_electrodes_lie_where_mne_draws_them():
+    channels = ["AF7", "C3", "Fz", "PO4", "TP10"]
+    info = mne.create_info(channels, 100, "eeg").set_montage("spherical_1005")
+    theirs = info.plot_sensors(axes=Figure().subplots(), show=False).axes[0].collections[0]
+    ours = marks(panels(scalp_map(dict.fromkeys(channels, 1)))["value"], "electrodes")
+    np.testing.assert_allclose(ours, theirs.get_offsets() / 0.095, atol=0.001)
+
+
+def test_a_smooth_surface_stays_within_the_scores():
+    drawn = panels(scalp_map(scores_with("C3_alpha"), interpolation="clough-tocher"))
+    surface = drawn["alpha"].images[0].get_array()
+    assert surface.min() >= 0.1 and surface.max() <= 1
+
+
+def test_the_composite_lines_up_when_a_band_lacks_its_outermost_electrode():
+    scores = scores_with("C3_theta", [*CAP, "P10"])
+    scores[["C3_beta", "P10_beta"]] = 1, np.nan
+    composite = panels(scalp_map(scores, montage="biosemi64"))["composite"]
+    np.testing.assert_array_equal(peak_of(composite, plane=0), peak_of(composite, plane=2))
+
+
+def test_pyplot_is_left_without_a_figure():
+    before = pyplot.get_fignums()
+    scalp_map(scores_with("C3_alpha")).savefig(io.BytesIO())
+    assert pyplot.get_fignums() == before
+
+
+@pytest.mark.parametrize("style", ["both", "panels"])
+@pytest.mark.parametrize("scale", ["family", "panel"])
+def test_each_scale_has_a_colour_bar_inside_the_figure(scale, style):
+    scores = scores_with("C3_alpha", bands=[*BANDS, "0to50ms"])
+    figure = scalp_map(scores, scale=scale, style=style, label="score", title="A title")
+    drawn = panels(figure)
+    tops = [drawn[name].images[0].get_clim()[1] for name in ("theta", "alpha", "0–50 ms")]
+    assert tops == ([1, 1, 0.1] if scale == "family" else [0.1, 1, 0.1])
+    bars = [ax for ax in drawn.values() if ax.images[0].colorbar]
+    assert len(bars) == (2 if scale == "family" else 4)
+    boxes = [ax.get_tightbbox().padded(-1) for ax in figure.axes]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
 def test_confirmed_inputs_are_ringed_in_their_own_panel():
@@ -174,6 +261,7 @@ def test_drawing_into_given_axes():
         ({"Cz_alpha": "high"}, {}, "must be numbers"),
         ({"Cz_alpha": 1}, {"features": "alfa"}, "Did you mean 'alpha'"),
         ({"Cz_alpha": 1}, {"montage": "biosemi"}, "Unknown montage"),
+        ({"Cz_alpha": 1}, {"montage": mne.create_info(["Cz"], 1, "eeg")}, "holds no positions"),
         ({"Cz_delta": 1}, {"style": "composite"}, "needs three features"),
         ({"Cz_alpha": 1, "Cz_beta": 1}, {"ax": Figure().subplots()}, "one panel"),
     ],

@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from evosift.errors import EvosiftError
-
-_BEST, _MEDIAN, _CANDIDATE = "#1f5fa8", "#d9822b", "#8a929e"
-_LONGEST_NAME = 28
-_MOST_VECTOR_DOTS = 2000
+from evosift.report.plots.canvas import MOST_VECTOR_DOTS, label_generations, pyplot_axes, shorten
+from evosift.report.plots.style import BLUE, GREY, ORANGE
 
 
 def plot_fitness(fitted: Any, *, ax: Axes | None = None) -> Axes:
@@ -21,22 +19,27 @@ def plot_fitness(fitted: Any, *, ax: Axes | None = None) -> Axes:
     it overstates how well the model predicts.
     """
     history = _table(fitted, "history_")
-    ax = ax or _new_axes(3.8)
+    ax = ax or pyplot_axes(6.4, 3.8)
     scored = history[np.isfinite(history["fitness"])]
     by_generation = history.groupby("generation")["fitness"]
     best = by_generation.max().cummax().ffill()
     across = scored["generation"] + _spread(scored["generation"])
-    dots = {"s": 12, "lw": 0, "alpha": 0.6, "rasterized": len(scored) > _MOST_VECTOR_DOTS}
-    ax.scatter(across, scored["fitness"], color=_CANDIDATE, label="Candidate", **dots)  # type: ignore[arg-type]
+    dots: dict[str, Any] = {
+        "s": 12,
+        "lw": 0,
+        "alpha": 0.6,
+        "rasterized": len(scored) > MOST_VECTOR_DOTS,
+    }
+    ax.scatter(across, scored["fitness"], color=GREY, label="Candidate", **dots)
     marker = "o" if len(best) <= 30 else ""
-    ax.plot(by_generation.median(), color=_MEDIAN, lw=1.2, marker=marker, ms=3, label="Median")
-    ax.plot(best, color=_BEST, lw=2, marker=marker, ms=4, label="Best so far")
+    ax.plot(by_generation.median(), color=ORANGE, lw=1.2, marker=marker, ms=3, label="Median")
+    ax.plot(best, color=BLUE, lw=2, marker=marker, ms=4, label="Best so far")
     notes = {
         "stopped early or failed": len(history) - len(scored),
         "below the axis": _cut_off_stragglers(ax, scored["fitness"].to_numpy()),
     }
     unseen = ", ".join(f"{count:,} {why}" for why, count in notes.items() if count)
-    _label_generations(ax, f"\nCandidates not shown: {unseen}" if unseen else "")
+    label_generations(ax, f"\nCandidates not shown: {unseen}" if unseen else "")
     ax.set_xlim(history["generation"].min() - 0.5, history["generation"].max() + 0.5)
     ax.set_ylabel("Fitness in the search (optimistic)")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
@@ -50,18 +53,24 @@ def plot_allele_frequencies(fitted: Any, *, top: int = 25, ax: Axes | None = Non
     ``fitted`` is an estimator that has selected inputs, or its ``allele_frequencies_``. Inputs past
     the first ``top`` share one row, which shows their mean.
     """
-    shares = _table(fitted, "allele_frequencies_")
+    return draw_allele_frequencies(_table(fitted, "allele_frequencies_"), top, ax, name_inches=2.2)
+
+
+def draw_allele_frequencies(
+    shares: pd.DataFrame, top: int, ax: Axes | None, name_inches: float
+) -> Axes:
+    """Draw a table of generations by inputs, whose names are shortened to ``name_inches``."""
     if top < 1:
         raise EvosiftError(f"top must be 1 or more, not {top!r}.")
     values = shares.to_numpy(float).T
-    lateness = np.arange(1.0, len(shares) + 1) ** 2
+    lateness = np.arange(1.0, len(shares) + 1) ** 2  # late generations say most of what lasted
     order = np.argsort(-(values @ lateness), kind="stable")
     shown, rest = np.split(order, [top if len(order) > top + 1 else len(order)])
-    rows, labels = values[shown], [_shorten(str(name)) for name in shares.columns[shown]]
+    rows, labels = values[shown], [shorten(name, name_inches) for name in shares.columns[shown]]
     if len(rest):
         rows = np.vstack([rows, values[rest].mean(axis=0)])
         labels.append(f"mean of {len(rest):,} others")
-    ax = ax or _new_axes(1.6 + 0.18 * len(rows))
+    ax = ax or pyplot_axes(6.4, 1.6 + 0.18 * len(rows))
     extent = shares.index[0] - 0.5, shares.index[-1] + 0.5, len(rows) - 0.5, -0.5
     image = ax.imshow(
         rows, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent
@@ -69,7 +78,7 @@ def plot_allele_frequencies(fitted: Any, *, top: int = 25, ax: Axes | None = Non
     ax.hlines(np.arange(1, len(rows)) - 0.5, *extent[:2], color="white", lw=0.8)
     ax.set_yticks(range(len(rows)), labels, fontsize="small", parse_math=False)
     ax.tick_params(axis="y", length=0)
-    _label_generations(ax)
+    label_generations(ax)
     ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="Share of candidates")
     return ax
 
@@ -82,12 +91,6 @@ def _table(fitted: Any, name: str) -> pd.DataFrame:
             "has one, or the table itself."
         )
     return table
-
-
-def _new_axes(height: float) -> Axes:
-    from matplotlib import pyplot  # only here, so that drawing on given axes starts no backend
-
-    return pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
 
 
 def _spread(generations: pd.Series) -> pd.Series:
@@ -107,14 +110,3 @@ def _cut_off_stragglers(ax: Axes, fitness: np.ndarray) -> int:
     margin = 0.06 * np.ptp(kept)
     ax.set_ylim(kept.min() - margin, high + margin)
     return int((fitness < kept.min() - margin).sum())
-
-
-def _label_generations(ax: Axes, note: str = "") -> None:
-    ax.set_xlabel(f"Generation{note}")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-
-
-def _shorten(name: str) -> str:
-    """Drop the middle of a long name, since names tend to differ at their ends."""
-    name, half = " ".join(name.split()), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"

@@ -1,28 +1,27 @@
 """Scalp maps of any scores: a panel for each band or window, and Hill's RGB composite."""
 
+import math
 import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from itertools import batched
+from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from threadpoolctl import threadpool_limits
 
 from evosift.errors import EvosiftError, check_choice, listing
-from evosift.report.scalp_head import CONFIRMED_MARK, INK, INTERPOLATORS, NO_SCORE_MARK, Head
-from evosift.report.scalp_layout import LINE, MARGIN, Layout, ScalpFigure, lay_out
+from evosift.report.plots.style import INK, StandaloneFigure
+from evosift.report.scalp_head import CONFIRMED_MARK, INTERPOLATIONS, NO_SCORE_MARK, Head
+from evosift.report.scalp_panels import ScalpPanels
 from evosift.report.scalp_scores import ScalpScores, arrange
 
 HILL_RGB = ("theta", "alpha", "beta")
+"""The bands that Hill's paper shows in red, green and blue."""
 MOST_PANELS = 64
-_FEW = 6
-"""Up to this many electrodes are named without being asked for."""
+"""Eight rows of eight, beyond which a head is too small to read on a page."""
 
 
 def scalp_map(
@@ -76,157 +75,120 @@ def scalp_map(
     """
     check_choice("style", style, ["both", "panels", "composite"])
     check_choice("scale", scale, ["auto", "shared", "family", "panel"])
-    check_choice("interpolation", interpolation, INTERPOLATORS)
+    check_choice("interpolation", interpolation, INTERPOLATIONS)
     data = arrange(scores, confirmed, montage)
-    panels = _choose(features, data) if features is not None else list(data.family_of)
-    colours = _composite_features(rgb, panels, data, style) if style != "panels" else []
-    if len(panels) > MOST_PANELS and style != "composite":
+    chosen = _choose(features, data) if features is not None else list(data.family_of)
+    primaries = _composite_features(rgb, chosen, data, style) if style != "panels" else []
+    chosen = [] if style == "composite" else chosen
+    if len(chosen) > MOST_PANELS:
         raise EvosiftError(
-            f"These scores have {len(panels):,} bands or windows, and a figure holds "
+            f"These scores have {len(chosen):,} bands or windows, and a figure holds "
             f"{MOST_PANELS}. Choose some with features=."
         )
-    head = Head(list(data.values.index), data.places, interpolation)
-    painter = _Painter(data, head, signed, limits, names, label)
-    panels = [] if style == "composite" else panels
+    head = Head(list(data.values.index), data.positions, interpolation)
+    panels = ScalpPanels(data, head, signed, limits, names, label)
     # SciPy solves a tiny system for each triangle, and BLAS threads make that 100 times slower.
     with threadpool_limits(1, "blas"):
         if ax is not None:
-            return _draw_into(ax, painter, panels, colours, title)
-        return _draw_figure(painter, panels, colours, scale, title)
-
-
-@dataclass(frozen=True)
-class _Painter:
-    data: ScalpScores
-    head: Head
-    signed: bool | None
-    limits: tuple[float, float] | None
-    names: bool | None
-    label: str | None
-
-    def panel(self, ax: Axes, feature: str, scale_mates: list[str]) -> AxesImage:
-        values = self.data.values[feature].to_numpy(float)
-        pooled = self.data.values[scale_mates].to_numpy(float)
-        low, high = np.nanmin(pooled, initial=0), np.nanmax(pooled, initial=0)
-        signed = low < 0 if self.signed is None else self.signed
-        high = (max(high, -low) if signed else high) or 1
-        ends = self.limits or (-high if signed else 0, high)
-        image = self.head.paint(
-            ax,
-            self.head.surface(values),
-            alpha=self.head.opacity(values),
-            cmap="RdBu_r" if signed else "viridis",
-            vmin=ends[0],
-            vmax=ends[1],
-        )
-        is_peak = (np.abs(values) if signed else values) == high
-        self._finish(ax, feature, [feature], is_peak)
-        return image
-
-    def composite(self, ax: Axes, features: list[str]) -> None:
-        """Hill's picture: sizes scaled together to [0, 1], with one feature in each primary."""
-        values = self.data.values.reindex(columns=features).to_numpy(float)
-        sizes = values.clip(0) if self.signed is False else np.abs(values)
-        low, high = np.nanmin(sizes, initial=np.inf), np.nanmax(sizes, initial=0)
-        low = low if low < high else 0
-        planes = [self.head.surface((plane - low) / (high - low or 1)) for plane in sizes.T]
-        opacity = self.head.opacity(np.fmax.reduce(sizes, axis=1))
-        self.head.paint(ax, np.nan_to_num(np.dstack([*planes, opacity])).clip(0, 1))
-        heading = (
-            "composite, unsigned"
-            if (values < 0).any() and self.signed is not False
-            else "composite"
-        )
-        self._finish(ax, heading, features, (sizes == high).any(axis=1))
-
-    def _finish(self, ax: Axes, heading: str, features: list[str], is_peak: np.ndarray) -> None:
-        shown = [feature for feature in features if feature in self.data.family_of]
-        scored = self.data.values[shown].notna().any(axis=1).to_numpy()
-        confirmed = self.data.confirmed[shown].any(axis=1).to_numpy()
-        if self.names is not None or len(scored) <= _FEW:
-            named = np.full(len(scored), self.names is not False)
-        else:
-            named = (confirmed & (confirmed.sum() <= _FEW)) | (is_peak & (is_peak.sum() == 1))
-        self.head.mark(ax, scored, confirmed, named)
-        ax.set_label(heading)
-        _set_heading(ax, heading if len(heading) <= 22 else heading[:21] + "…")
-
-    def colour_bar(self, image: AxesImage, ax: Axes, horizontal: bool = False) -> None:
-        direction = "horizontal" if horizontal else "vertical"
-        bar = ax.figure.colorbar(image, cax=ax, orientation=direction)
-        if self.data.is_mask:
-            bar.set_ticks([0, 1], labels=["out", "in"])
-        else:
-            bar.set_ticks(MaxNLocator(2 if horizontal else 4))
-            bar.formatter.set_powerlimits((-3, 4))  # type: ignore[attr-defined]
-        ax.spines["outline"].set_visible(False)
-        ax.tick_params(labelsize=7.5, length=2, colors=INK)
-        (ax.xaxis if horizontal else ax.yaxis).get_offset_text().set_fontsize(7)
-        if self.label and not horizontal:
-            bar.set_label(self.label, fontsize=8, color=INK, parse_math=False)
-
-    @property
-    def note(self) -> str:
-        unplaced = self.data.unplaced
-        return f"No position of their own, so not drawn: {listing(unplaced, 40)}." * bool(unplaced)
+            return _draw_into(ax, panels, chosen, primaries, title)
+        return _draw_figure(panels, chosen, primaries, scale, title or "")
 
 
 def _draw_figure(
-    painter: _Painter, panels: list[str], colours: list[str], scale: str, title: str | None
+    panels: ScalpPanels, features: list[str], primaries: list[str], scale: str, title: str
 ) -> Figure:
-    data = painter.data
-    kinds = dict.fromkeys(data.family_of[feature] for feature in panels)
-    families = [[f for f in panels if data.family_of[f] == kind] for kind in kinds]
+    """Give each family of features its own rows, to the right of the composite.
+
+    Lengths are in inches. They are fixed because a layout engine would run again at every save.
+    """
+    data = panels.scores
+    kinds = dict.fromkeys(data.family_of[feature] for feature in features)
+    families = [[f for f in features if data.family_of[f] == kind] for kind in kinds]
     if scale == "auto":
         signs = {bool((data.values[family] < 0).any(axis=None)) for family in families}
-        scale = "family" if len(signs) > 1 and painter.signed is None else "shared"
-    legend = _legend_entries(data, panels + colours)
-    layout = lay_out(
-        families,
-        composite=bool(colours),
-        bar_for_each_panel=scale == "panel",
-        title=title or "",
-        note=painter.note,
-        legend=bool(legend),
-    )
-    figure = ScalpFigure((layout.width, layout.height), dpi=150, facecolor="white")
+        scale = "family" if len(signs) > 1 and panels.signed is None else "shared"
+    n_columns = max((_row_length(len(family)) for family in families), default=0)
+    rows = [row for family in families for row in batched(family, n_columns, strict=False)]
+    n_rows = max(1, len(rows))
+    side = 2.7 if len(features) <= 1 else 1.9 if n_columns <= 3 else 1.6
+    composite = bool(primaries) * (1.4 * side if n_rows > 1 else side)
+    bars = 0.9 if rows and scale != "panel" else 0
+    widths = [composite, 0.52 * composite, *[side] * n_columns, bars]  # the second is for the key
+    under_row = 0.4 if scale == "panel" else 0.1
+    legend = _legend_entries(data, features + primaries)
+    widths[-1] += max(0, 3.4 - sum(widths))  # the note needs room even where no head is drawn
+    heading = textwrap.wrap(title, int(sum(widths) * 9))
+    note = textwrap.wrap(_unplaced_note(data), int(sum(widths) * 14))
+    heights = [0.1 + 0.24 * len(heading), *[0.26, side, under_row] * n_rows]
+    heights.append(0.1 + 0.17 * len(note) + 0.25 * bool(legend))
+
+    figure = StandaloneFigure((sum(widths), sum(heights)), dpi=150, facecolor="white")
     figure.set_layout_engine("none")
-    for family in families:
-        for feature in family:
-            ax = figure.place(layout.heads[feature])
-            mates = {"shared": panels, "family": family, "panel": [feature]}[scale]
-            image = painter.panel(ax, feature, mates)
-            if scale == "panel":
-                painter.colour_bar(image, ax.inset_axes((0.2, -0.04, 0.6, 0.05)), horizontal=True)
-            elif feature == mates[0]:
-                painter.colour_bar(image, figure.place(layout.bars[feature]))
-    if colours:
-        painter.composite(figure.place(layout.composite), colours)
-        _draw_key(figure.place(layout.key), colours)
-    _write_margins(figure, layout, legend)
+    edges = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0, "hspace": 0}
+    grid = figure.add_gridspec(
+        len(heights), len(widths), height_ratios=heights, width_ratios=widths, **edges
+    )
+    family_of = {feature: family for family in families for feature in family}
+    for down, row in enumerate(rows):
+        for across, feature in enumerate(row):
+            ax = figure.add_subplot(grid[2 + 3 * down, 2 + across])
+            same_scale = {"shared": features, "family": family_of[feature], "panel": [feature]}[
+                scale
+            ]
+            image = panels.feature(ax, feature, same_scale)
+            if scale == "panel" or (feature == row[-1] and same_scale[0] in row):
+                panels.colour_bar(ax, image, below=scale == "panel")
+    if primaries:
+        ax = figure.add_subplot(grid[2 : 6 if n_rows > 1 else 3, 0], anchor="N")
+        panels.composite(ax, primaries)
+
+    text: dict[str, Any] = {"transform": figure.dpi_scale_trans, "color": INK, "parse_math": False}
+    figure.text(
+        0.1, sum(heights) - 0.1, "\n".join(heading), va="top", size=12, weight="bold", **text
+    )
+    figure.text(0.1, 0.1 + 0.25 * bool(legend), "\n".join(note), va="bottom", size=8, **text)
+    if legend:
+        figure.legend(handles=legend, loc="lower left", ncols=2, frameon=False, fontsize=8)
     return figure
+
+
+def _row_length(n_panels: int) -> int:
+    """Spread panels evenly over as few rows as will hold them. The five usual bands fill one."""
+    most = max(5, math.isqrt(n_panels))
+    return math.ceil(n_panels / math.ceil(n_panels / most))
 
 
 def _draw_into(
-    ax: Axes, painter: _Painter, panels: list[str], colours: list[str], title: str | None
+    ax: Axes, panels: ScalpPanels, features: list[str], primaries: list[str], title: str | None
 ) -> Figure:
-    if len(panels) == 1:
-        image = painter.panel(ax, panels[0], panels)
-        painter.colour_bar(image, ax.inset_axes((1.02, 0.15, 0.04, 0.7)))
-    elif colours:
-        painter.composite(ax, colours)
-        _draw_key(ax.inset_axes((0.98, 0, 0.42, 0.42)), colours)
-    elif panels:
+    if len(features) == 1:
+        panels.colour_bar(ax, panels.feature(ax, features[0], features))
+    elif primaries:
+        panels.composite(ax, primaries)
+    elif features:
         raise EvosiftError(
-            f"One axes holds one panel. Choose it with features=, from: {listing(panels, 20)}."
+            f"One axes holds one panel. Choose it with features=, from: {listing(features, 20)}."
         )
     if title:
-        _set_heading(ax, title)
-    note = textwrap.fill(painter.note, 45)
+        ax.title.set(text=title, parse_math=False)
+    note = textwrap.fill(_unplaced_note(panels.scores), 45)
     ax.text(0.5, 0, note, transform=ax.transAxes, ha="center", va="top", size=7, parse_math=False)
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
+    return cast(Figure, ax.get_figure(root=True))
+
+
+def _unplaced_note(data: ScalpScores) -> str:
+    unplaced = listing(data.unplaced, 40)
+    return f"No position of their own, so not drawn: {unplaced}." if data.unplaced else ""
+
+
+def _legend_entries(data: ScalpScores, features: list[str]) -> list[Line2D]:
+    shown = data.values.columns.intersection(features)
+    entries = []
+    if data.confirmed[shown].any(axis=None):
+        entries.append(Line2D([], [], label="confirmed", **CONFIRMED_MARK))
+    if data.values[shown].isna().any(axis=None):
+        entries.append(Line2D([], [], label="no score", **NO_SCORE_MARK))
+    return entries
 
 
 def _choose(wanted: str | Sequence[str], data: ScalpScores) -> list[str]:
@@ -243,70 +205,21 @@ def _choose(wanted: str | Sequence[str], data: ScalpScores) -> list[str]:
 
 
 def _composite_features(
-    rgb: Sequence[str] | None, panels: list[str], data: ScalpScores, style: str
+    rgb: Sequence[str] | None, features: list[str], data: ScalpScores, style: str
 ) -> list[str]:
     if rgb is not None:
         chosen = _choose(rgb, data)
     else:
         usual = [[prefix + band for band in HILL_RGB] for prefix in ("", "relative ")]
         least = 1 if style == "composite" else 3
-        chosen = next((bands for bands in usual if len({*bands} & {*panels}) >= least), panels)
-        if len(panels) == 3 and {*chosen} != {*panels}:
-            chosen = panels
+        chosen = next((bands for bands in usual if len({*bands} & {*features}) >= least), features)
+        if len(features) == 3 and {*chosen} != {*features}:
+            chosen = features
     if len(chosen) == 3:
         return chosen
-    if rgb is None and (style == "both" or not panels):
+    if rgb is None and (style == "both" or not features):
         return []
     raise EvosiftError(
         "A composite needs three features, for red, green and blue. "
         f"Give them as rgb=, from: {listing(data.family_of, 20)}."
     )
-
-
-def _draw_key(ax: Axes, features: list[str]) -> None:
-    """Three overlapping lights, which show how the primaries mix."""
-    x, y = np.meshgrid(*[np.linspace(-1, 1, 200)] * 2)
-    centres = [(0, 0.3), (-0.26, -0.15), (0.26, -0.15)]
-    lights = np.dstack([((0.45 - np.hypot(x - a, y - b)) / 0.015).clip(0, 1) for a, b in centres])
-    cover = lights.max(axis=-1, keepdims=True)
-    ax.imshow(
-        np.dstack([lights / np.maximum(cover, 1e-9), cover]), origin="lower", extent=(-1, 1, -1, 1)
-    )
-    places = [(0, 0.8, "bottom"), (-0.52, -0.68, "top"), (0.52, -0.68, "top")]
-    for feature, (across, up, edge) in zip(features, places, strict=True):
-        text = textwrap.fill(feature, 8, max_lines=2, placeholder="…")
-        ax.text(across, up, text, ha="center", va=edge, size=8, color=INK, parse_math=False)
-    ax.set_label("colour key")
-    ax.set_axis_off()
-
-
-def _legend_entries(data: ScalpScores, features: list[str]) -> list[Line2D]:
-    shown = data.values.columns.intersection(features)
-    entries = []
-    if data.confirmed[shown].any(axis=None):
-        entries.append(Line2D([], [], label="confirmed", **CONFIRMED_MARK))
-    if data.values[shown].isna().any(axis=None):
-        entries.append(Line2D([], [], label="no score", **NO_SCORE_MARK))
-    return entries
-
-
-def _write_margins(figure: ScalpFigure, layout: Layout, legend: list[Line2D]) -> None:
-    figure.write(MARGIN, layout.title, size=12, weight="bold", color=INK)
-    figure.write(layout.foot + 1.3 * LINE * bool(legend), layout.note, size=8, color="#565d68")
-    if legend:
-        corner = (MARGIN / layout.width, 1 - layout.foot / layout.height)
-        figure.legend(
-            handles=legend,
-            loc="upper left",
-            bbox_to_anchor=corner,
-            ncols=2,
-            frameon=False,
-            fontsize=8,
-            borderpad=0,
-            borderaxespad=0,
-            handlelength=1.2,
-        )
-
-
-def _set_heading(ax: Axes, text: str) -> None:
-    ax.set_title(text, fontsize=9.5, color=INK, pad=3, parse_math=False)

@@ -18,7 +18,7 @@ class ScalpScores:
     """Electrodes by features, in the order that they are drawn."""
     confirmed: pd.DataFrame
     """True or false, in the same shape."""
-    places: np.ndarray
+    positions: np.ndarray
     """(electrodes, 2)"""
     family_of: dict[str, str]
     unplaced: list[str]
@@ -52,7 +52,7 @@ def arrange(
     cells["confirmed"] = cells.index.isin(
         [confirmed] if isinstance(confirmed, str) else [*confirmed]
     )
-    drawable = _with_own_place(cells.loc[cells["placed"], "channel"].unique(), positions)
+    drawable = _with_own_position(cells.loc[cells["placed"], "channel"].unique(), positions)
     unplaced = [channel for channel in cells["channel"].unique() if channel not in drawable]
     cells = cells[cells["channel"].isin(drawable)]
     family_of = dict(zip(cells["feature"], cells["family"], strict=True))
@@ -63,7 +63,7 @@ def arrange(
     return ScalpScores(
         values=by_cell["value"].first().unstack().reindex(**shape),
         confirmed=by_cell["confirmed"].any().unstack(fill_value=False).reindex(**shape),
-        places=np.array([positions[channel] for channel in drawable]).reshape(-1, 2),
+        positions=np.array([positions[channel] for channel in drawable]).reshape(-1, 2),
         family_of={feature: family_of[feature] for feature in features},
         unplaced=unplaced,
         is_mask=pd.api.types.is_bool_dtype(scores),
@@ -78,7 +78,7 @@ def _as_numbers(scores: pd.Series) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _with_own_place(channels: Iterable[str], positions: Mapping[str, np.ndarray]) -> list[str]:
+def _with_own_position(channels: Iterable[str], positions: Mapping[str, np.ndarray]) -> list[str]:
     """Leave out channels that share a position, as they would hide one another."""
     spots = pd.Series({c: tuple(positions[c].round(4)) for c in channels if c in positions})
     return sorted(spots.index[~spots.duplicated(keep=False)])

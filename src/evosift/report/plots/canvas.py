@@ -12,18 +12,19 @@ from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 
 from evosift.errors import EvosiftError
 from evosift.report.phrases import metric_name, printable
-from evosift.report.scalp_layout import ScalpFigure
+from evosift.report.plots.style import GREY, INK, StandaloneFigure
 from evosift.results.result import ResultData
 
-BLUE, ORANGE, GREY, PALE, INK = "#1f5fa8", "#d9731a", "#7b8491", "#c9ced6", "#1d2430"
-CLASS_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#7a5c12")
 CHANCE_LINE: dict[str, Any] = {"color": GREY, "lw": 0.9, "ls": (0, (4, 3)), "zorder": 1}
 WIDTH = 4.5
 """In inches: two fit across a page, and one is still legible on a phone."""
 LEGEND_ROW = 0.2
+MOST_VECTOR_DOTS = 600
+"""More dots are saved as pixels, since each adds an element to an SVG file."""
 _POINTS = 9
 
 _LATIN_FONTS = ("Arial", "Helvetica", "Liberation Sans")
@@ -80,14 +81,20 @@ def new_axes(
     width: float = WIDTH,
 ) -> Axes:
     """Return axes ``height`` inches tall, with margins in inches."""
-    size = (width, top + height + bottom)
+    whole = top + height + bottom
     if _in_house_style.get():  # fonts are known, so fixed margins spare a pass of layout
-        return ScalpFigure(size).place((left, top, width - left - right, height))
-    from matplotlib import pyplot  # only here, so that the report starts no backend
-
-    ax = pyplot.subplots(figsize=(1.15 * size[0], 1.15 * size[1]), layout="constrained")[1]
+        box = (left / width, bottom / whole, 1 - (left + right) / width, height / whole)
+        return StandaloneFigure((width, whole)).add_axes(box)
+    ax = pyplot_axes(1.15 * width, 1.15 * whole)  # Matplotlib's default text is larger than ours
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def pyplot_axes(width: float, height: float) -> Axes:
+    """Return the axes of a new figure that pyplot can show."""
+    from matplotlib import pyplot  # only here, so that drawing on given axes starts no backend
+
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -98,16 +105,18 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def label(name: object, inches: float = 1.75) -> str:
-    """Return users' text so that it fits and is never read as mathematics.
+    """Return users' text so that it fits and is never read as mathematics."""
+    return shorten(name, inches).replace("$", r"\$")
 
-    A long name loses its middle, since names tend to differ at their ends.
-    """
+
+def shorten(name: object, inches: float) -> str:
+    """Drop the middle of a long name, since names tend to differ at their ends."""
     whole = text = printable(name)
     kept = min(len(whole), int(inches * 30))
     while (kept < len(whole) and text == whole) or (kept > 2 and _inches(text) > inches):
         kept -= 1 + kept // 12
         text = f"{whole[: (kept + 1) // 2]}…{whole[len(whole) - kept // 2 :]}"
-    return text.replace("$", r"\$")
+    return text
 
 
 def _inches(text: str) -> float:
@@ -132,6 +141,12 @@ def name_columns(ax: Axes, labels: Sequence[str], slanted: bool) -> None:
     """Label columns 0, 1, ... from the left."""
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(labels)), labels, **(slant if slanted else {}))
+
+
+def label_generations(ax: Axes, note: str = "") -> None:
+    """Make the horizontal axis count generations."""
+    ax.set_xlabel(f"Generation{note}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def legend_above(ax: Axes, handles: Sequence[Any], columns: int = 3) -> None:

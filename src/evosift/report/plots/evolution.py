@@ -3,15 +3,9 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from evosift.report.history import plot_allele_frequencies, plot_fitness
-from evosift.report.plots.canvas import (
-    BLUE,
-    GREY,
-    label,
-    legend_above,
-    new_axes,
-    table_of,
-)
+from evosift.report.history import draw_allele_frequencies, plot_fitness
+from evosift.report.plots.canvas import label_generations, legend_above, new_axes, table_of
+from evosift.report.plots.style import BLUE, GREY
 from evosift.results.result import ResultData
 
 
@@ -27,10 +21,7 @@ def allele_frequencies(result: ResultData, *, top: int = 15, ax: Axes | None = N
     shares.index = [int(name.removeprefix("generation_")) for name in shares.index]
     rows = min(len(shares.columns), top + 1)
     ax = ax or new_axes(max(1.5, 0.18 * rows), left=1.35, right=0.3)
-    plot_allele_frequencies(shares, top=top, ax=ax)
-    names = [label(text.get_text(), 1.2) for text in ax.get_yticklabels()]
-    ax.set_yticklabels(names, parse_math=True)
-    return ax
+    return draw_allele_frequencies(shares, top, ax, name_inches=1.2)
 
 
 def selection(result: ResultData, *, ax: Axes | None = None) -> Axes:
@@ -40,8 +31,8 @@ def selection(result: ResultData, *, ax: Axes | None = None) -> Axes:
     ax = ax or new_axes(2.45, left=0.74, top=0.35, bottom=0.62)
     spread = ax.fill_between(least.index, least, most, color=GREY, alpha=0.2, lw=0, label="Range")
     line = ax.plot(sizes.median(), ".-", color=BLUE, lw=1.8, label="Median")
-    ax.set(xlabel="Generation", ylabel="Inputs in a candidate", ylim=(0, 1.05 * most.max()))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.set(ylabel="Inputs in a candidate", ylim=(0, 1.05 * most.max()))
+    ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    label_generations(ax)
     legend_above(ax, [*line, spread])
     return ax

@@ -13,12 +13,7 @@ from evosift.errors import check_choice
 from evosift.report.measures import measure_name, measures_in
 from evosift.report.phrases import support
 from evosift.report.plots.canvas import (
-    BLUE,
-    CLASS_COLOURS,
-    GREY,
-    INK,
     LEGEND_ROW,
-    PALE,
     label,
     legend_above,
     name_columns,
@@ -27,12 +22,13 @@ from evosift.report.plots.canvas import (
     room_for,
     table_of,
 )
+from evosift.report.plots.style import BLUE, CLASS_COLOURS, GREY, INK, PALE
 from evosift.report.scalp import scalp_map
 from evosift.results.result import ResultData
 
 MOST_LEVELS = 12
-_STANDING = {"Confirmed": BLUE, "Selected": "#8fb4dc", "Not selected": PALE}
-_AXES = {"permutation": "Rise in held-out loss when shuffled"}
+"""The slanted names of more levels would overlap."""
+_STATUS_COLOURS = {"Confirmed": BLUE, "Selected": "#8fb4dc", "Not selected": PALE}
 
 
 def importance(
@@ -42,7 +38,8 @@ def importance(
     table = table_of(result, "importance")
     check_choice("measure", measure, measures_in(table))
     ax = _bars(table.head(top), measure, ax)
-    ax.set_xlabel(_AXES.get(measure, measure_name(measure)))
+    shuffled = measure == "permutation"
+    ax.set_xlabel("Rise in held-out loss when shuffled" if shuffled else measure_name(measure))
     ax.locator_params(axis="x", nbins=4)
     return ax
 
@@ -58,13 +55,13 @@ def selection_frequency(result: ResultData, *, top: int = 15, ax: Axes | None = 
 def _bars(rows: pd.DataFrame, column: str, ax: Axes | None) -> Axes:
     names = [label(name) for name in rows["input"]]
     ax = ax or new_axes(max(0.8, 0.19 * len(rows)), left=room_for(names), top=0.3, right=0.3)
-    standing = np.select([rows["confirmed"].eq(True), rows["selected"]], [0, 1], 2)
-    keys = [Patch(color=colour, label=name) for name, colour in _STANDING.items()]
-    colours = [keys[each].get_facecolor() for each in standing]
+    status = np.select([rows["confirmed"].eq(True), rows["selected"]], [0, 1], 2)
+    keys = [Patch(color=colour, label=name) for name, colour in _STATUS_COLOURS.items()]
+    colours = [keys[each].get_facecolor() for each in status]
     ax.barh(range(len(rows)), rows[column].fillna(0), height=0.72, color=colours)
     ax.axvline(0, color=GREY, lw=0.8)
     name_rows(ax, names)
-    legend_above(ax, [keys[each] for each in np.unique(standing)])
+    legend_above(ax, [keys[each] for each in np.unique(status)])
     return ax
 
 

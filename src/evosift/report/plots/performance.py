@@ -16,14 +16,9 @@ from evosift.report.phrases import (
     sentence_case,
 )
 from evosift.report.plots.canvas import (
-    BLUE,
     CHANCE_LINE,
-    CLASS_COLOURS,
-    GREY,
-    INK,
     LEGEND_ROW,
-    ORANGE,
-    PALE,
+    MOST_VECTOR_DOTS,
     label,
     legend_above,
     name_columns,
@@ -34,12 +29,13 @@ from evosift.report.plots.canvas import (
     score_limits,
     table_of,
 )
+from evosift.report.plots.style import BLUE, CLASS_COLOURS, GREY, INK, ORANGE, PALE
 from evosift.results.result import ResultData
 
 MOST_DOTS = 3000
-_MOST_VECTOR_DOTS = 600
-_MOST_NAMED_GROUPS = 24
-_MOST_NUMBERED_CLASSES, _MOST_NAMED_CLASSES = 10, 24
+"""More dots than this only cover one another, so a sample is drawn."""
+_MOST_NAMED_ROWS, _MOST_NUMBERED_CLASSES = 24, 10
+"""What a figure has room for: lines of text down an axis, and numbers across a matrix."""
 
 
 def compared_models(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -119,7 +115,7 @@ def confusion(result: ResultData, *, ax: Axes | None = None) -> Axes:
     size = len(classes)
     counts = table["count"].to_numpy(float).reshape(size, size)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
-    names = [label(name, 1.1) for name in classes] if size <= _MOST_NAMED_CLASSES else []
+    names = [label(name, 1.1) for name in classes] if size <= _MOST_NAMED_ROWS else []
     room = room_for(names)
     slanted = room * size > 3.4
     ax = ax or new_axes(2.7, left=room + 0.25, bottom=0.35 + 0.72 * room if slanted else 0.48)
@@ -140,9 +136,7 @@ def confusion(result: ResultData, *, ax: Axes | None = None) -> Axes:
 def predictions(result: ResultData, *, ax: Axes | None = None) -> Axes:
     """Draw a regression's observed values against its held-out predictions."""
     rows, target = _regression_rows(result), label(result.summary["data"]["target"], 2)
-    ax = _dots(rows["prediction"], rows["observed"], ax)
-    centre = rows["prediction"].median()
-    ax.axline((centre, centre), slope=1, **CHANCE_LINE)
+    ax = _dots_on_diagonal(rows["prediction"], rows["observed"], ax)
     ax.set(xlabel=f"Predicted {target}", ylabel=f"Observed {target}")
     return ax
 
@@ -167,10 +161,16 @@ def _regression_rows(result: ResultData) -> pd.DataFrame:
 
 def _dots(x: pd.Series, y: pd.Series, ax: Axes | None) -> Axes:
     ax = ax or new_axes(2.7, left=0.8, top=0.2)
-    many = len(x) > _MOST_VECTOR_DOTS
+    many = len(x) > MOST_VECTOR_DOTS
     size, alpha = (2.6, 0.3) if many else (4, 0.5)
     ax.plot(x, y, "o", color=BLUE, mew=0, ms=size, alpha=alpha, rasterized=many)
     ax.locator_params(nbins=6)
+    return ax
+
+
+def _dots_on_diagonal(predicted: pd.Series, observed: pd.Series, ax: Axes | None) -> Axes:
+    ax, centre = _dots(predicted, observed, ax), predicted.median()
+    ax.axline((centre, centre), slope=1, **CHANCE_LINE)
     return ax
 
 
@@ -179,16 +179,14 @@ def subjects(result: ResultData, *, ax: Axes | None = None) -> Axes:
     groups, data = table_of(result, "groups"), result.summary["data"]
     noun = group_noun(result.summary)
     if not data["classes"]:
-        ax = _dots(groups["predicted"], groups["observed"], ax)
-        centre = groups["predicted"].median()
-        ax.axline((centre, centre), slope=1, **CHANCE_LINE)
+        ax = _dots_on_diagonal(groups["predicted"], groups["observed"], ax)
         ax.set(xlabel=f"Mean prediction for a {noun}", ylabel=f"Observed mean of a {noun}")
         return ax
     by_probability = "predicted" in groups and result.score["unit"] == "group"
     column = "predicted" if by_probability else "accuracy"
     groups = groups.sort_values(column, ascending=False, kind="stable", ignore_index=True)
     ax = _group_rows(groups, noun, ax)
-    many = len(groups) > _MOST_VECTOR_DOTS
+    many = len(groups) > MOST_VECTOR_DOTS
     look: dict[str, Any] = {"ms": 5.5 if len(groups) <= 60 else 3, "mew": 0, "rasterized": many}
     if not by_probability:
         ax.plot(groups[column], groups.index, "o", color=BLUE, **look)
@@ -209,7 +207,7 @@ def subjects(result: ResultData, *, ax: Axes | None = None) -> Axes:
 
 
 def _group_rows(groups: pd.DataFrame, noun: str, ax: Axes | None) -> Axes:
-    if len(groups) > _MOST_NAMED_GROUPS:
+    if len(groups) > _MOST_NAMED_ROWS:
         ax = ax or new_axes(3, left=0.35, top=0.3)
         ax.set(yticks=[], ylabel=f"{len(groups):,} {noun}s, in order")
         ax.invert_yaxis()

@@ -10,10 +10,7 @@ from matplotlib.ticker import NullLocator
 from evosift.errors import check_choice
 from evosift.report.measures import measure_name
 from evosift.report.plots.canvas import (
-    BLUE,
     CHANCE_LINE,
-    GREY,
-    ORANGE,
     legend_above,
     name_rows,
     new_axes,
@@ -22,6 +19,7 @@ from evosift.report.plots.canvas import (
     score_limits,
     table_of,
 )
+from evosift.report.plots.style import BLUE, GREY, ORANGE
 from evosift.results.result import ResultData
 
 _SETS = {"top": (BLUE, "o"), "random": (GREY, "s"), "bottom": (ORANGE, "v")}
@@ -44,7 +42,7 @@ def retraining(result: ResultData, measure: str = "consensus", *, ax: Axes | Non
     return ax
 
 
-def telling_size(result: ResultData) -> int:
+def _middle_size(result: ResultData) -> int:
     """Return the middle one of the sizes at which the most rankings were retrained."""
     counts = table_of(result, "retraining").groupby("k").size()
     sizes = counts.index[counts == counts.max()]
@@ -56,7 +54,7 @@ def retraining_by_measure(
 ) -> Axes:
     """Draw every ranking's retraining test at one size, by default a middling one."""
     table = table_of(result, "retraining")
-    k = telling_size(result) if k is None else k
+    k = _middle_size(result) if k is None else k
     check_choice("k", k, table["k"].unique().tolist())
     rows = table[table["k"] == k]
     top = rows[rows["set"] == "top"].sort_values("value", ascending=False, kind="stable")
