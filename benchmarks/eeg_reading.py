@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from evosift import eeg
-from evosift.eeg.course import UCI_CHANNELS
+from evosift.eeg.uci_features import UCI_CHANNELS
 from evosift.workers import count_workers
 
 TRIALS_FOR_SPEED = 600

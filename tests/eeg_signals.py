@@ -5,7 +5,7 @@ import gzip
 import mne
 import numpy as np
 
-from evosift.eeg.course import UCI_CHANNELS
+from evosift.eeg.uci_features import UCI_CHANNELS
 
 
 def make_raw(microvolts, channels, rate=128):

@@ -160,7 +160,7 @@ def test_replay_answers_for_each_file(study):
     pd.testing.assert_frame_equal(again.iloc[:, 4:], table.iloc[:, 4:-1])
 
 
-def test_the_course_file_gets_names_only_if_its_order_is_stated(tmp_path):
+def test_the_feature_file_gets_names_only_if_its_order_is_stated(tmp_path):
     path = tmp_path / "uci_eeg_features.mat"
     labels = {key: [[1, 0]] for key in ("y_alcoholic", "y_stimulus", "subjectid", "trialnum")}
     scipy.io.savemat(path, {"data": np.arange(384.0).reshape(2, 192), **labels})

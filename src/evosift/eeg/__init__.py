@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evosift.eeg.columns import parse_columns
-    from evosift.eeg.recipe import features, replay
     from evosift.eeg.simulate import simulate_study
     from evosift.eeg.sources import is_recording
+    from evosift.eeg.table import features, replay
 
 # Names load on first use: most tables have nothing to do with EEG.
 _HOME_OF = {
-    "features": "recipe",
+    "features": "table",
     "is_recording": "sources",
     "parse_columns": "columns",
-    "replay": "recipe",
+    "replay": "table",
     "simulate_study": "simulate",
 }
 

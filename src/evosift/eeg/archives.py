@@ -10,6 +10,7 @@ from typing import IO
 from evosift.errors import EvosiftError
 
 MAX_DEPTH = 6
+"""An archive can contain itself, so the walk needs an end."""
 
 
 def is_archive(name: str) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evosift.eeg.block import Block
 from evosift.eeg.events import is_chosen
 from evosift.eeg.labels import Sheet, guess_subject, label_from_names
-from evosift.eeg.reading import UNREADABLE, read_blocks
+from evosift.eeg.reading import UNREADABLE, read_recordings
+from evosift.eeg.recording import Recording
 from evosift.eeg.settings import Recipe
 from evosift.eeg.sources import Kind, Source
 from evosift.eeg.summary import Tally
@@ -65,14 +65,16 @@ class Extraction:
                 "pattern with the subject, or scores will be too high."
             )
 
-    def read(self, sources: list[Source], keep_repeats: bool = False) -> list[Block]:
-        """Return the blocks that have rows, or say why there are none."""
-        blocks = read_blocks(sources, self.recipe, self.n_jobs, self.skip_unreadable)
+    def read(self, sources: list[Source], keep_repeats: bool = False) -> list[Recording]:
+        """Return the recordings that have rows, or say why there are none."""
+        recordings = read_recordings(sources, self.recipe, self.n_jobs, self.skip_unreadable)
         kept = []
-        for count, block in enumerate(blocks if keep_repeats else self._mark_repeats(blocks), 1):
-            self.tally.add(block)
-            if not block.skipped:
-                kept.append(block)
+        for count, recording in enumerate(
+            recordings if keep_repeats else self._mark_repeats(recordings), 1
+        ):
+            self.tally.add(recording)
+            if not recording.skipped:
+                kept.append(recording)
             if self.progress:
                 self.progress(count)
         if not keep_repeats or not kept:
@@ -93,19 +95,22 @@ class Extraction:
         for message in lost + self.tally.warnings:
             warnings.warn(message, EvosiftWarning, stacklevel=3)
 
-    def _mark_repeats(self, blocks: Iterator[Block]) -> Iterator[Block]:
+    def _mark_repeats(self, recordings: Iterator[Recording]) -> Iterator[Recording]:
         first_with: dict[object, str] = {}
         twins = []
-        for block in blocks:
-            if not block.skipped:
-                digest = hashlib.blake2b(block.values.tobytes(), digest_size=16).digest()
-                key = (digest, block.is_uci and (block.labels["subject"], block.labels["trial"]))
-                if key in first_with and block.is_uci:
-                    block.skipped = "repeated"
+        for recording in recordings:
+            if not recording.skipped:
+                digest = hashlib.blake2b(recording.values.tobytes(), digest_size=16).digest()
+                key = (
+                    digest,
+                    recording.is_uci and (recording.labels["subject"], recording.labels["trial"]),
+                )
+                if key in first_with and recording.is_uci:
+                    recording.skipped = "repeated"
                 elif key in first_with:
-                    twins.append(f"{first_with[key]} and {block.name}")
-                first_with.setdefault(key, block.name)
-            yield block
+                    twins.append(f"{first_with[key]} and {recording.name}")
+                first_with.setdefault(key, recording.name)
+            yield recording
         if twins:
             self.tally.notes.append(f"These hold the same signal: {listing(twins, 4)}.")
 

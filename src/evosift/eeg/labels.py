@@ -58,7 +58,7 @@ class Sheet:
 
     def __init__(self, sheet: str | Path | pd.DataFrame) -> None:
         frame = sheet.rename(columns=str) if isinstance(sheet, pd.DataFrame) else _read(sheet)
-        self._file = _first(c for c in frame if _FILE_COLUMN.fullmatch(fold_text(c)))
+        self._file = next((c for c in frame if _FILE_COLUMN.fullmatch(fold_text(c))), None)
         subject = _subject_column(
             c for c in frame if not ("patient" in c.lower() and _is_yes_or_no(frame[c]))
         )
@@ -67,7 +67,7 @@ class Sheet:
                 "The sheet needs a column called 'file' or 'subject', to tell which recording "
                 f"each row describes. Its columns are: {listing(frame.columns)}."
             )
-        self.names_subjects = bool(self._file and subject)
+        self._names_subjects = bool(self._file and subject)
         self._key = self._file or "subject"
         frame = frame.rename(columns={subject: "subject"}).dropna(subset=self._key)
         self._rows = frame.drop_duplicates().to_dict("records")
@@ -103,7 +103,7 @@ class Sheet:
                 f"The sheet's row for {row[self._key]} fits more than one recording, such as "
                 f"{source.name}. Write each file with its folder."
             )
-        if self.names_subjects and pd.isna(row["subject"]):
+        if self._names_subjects and pd.isna(row["subject"]):
             raise EvosiftError(f"The sheet has no subject for {source.name}. Fill it in.")
         self._used.add(places[0])
         return {name: value for name, value in row.items() if name != self._key}
@@ -118,10 +118,6 @@ def _read(path: str | Path) -> pd.DataFrame:
     columns = read_table(path).frame.columns
     names = [c for c in columns if named_like_subject(c) or _FILE_COLUMN.fullmatch(fold_text(c))]
     return read_table(path, text_columns=names).frame
-
-
-def _first(columns: Iterable[str]) -> str | None:
-    return next(iter(columns), None)
 
 
 def _is_yes_or_no(column: pd.Series) -> bool:

@@ -10,13 +10,15 @@ from evosift.eeg.settings import EVOKED_WINDOWS, Recipe
 from evosift.errors import EvosiftError
 
 WELCH_SECONDS = 2.0
+"""Two cycles of 1 Hz, where the lowest standard band starts."""
 BASELINE_SECONDS = 0.05
+"""For trials that start at the event: the large waves of an evoked response come later."""
 
-_Ranges = tuple[tuple[float, ...], ...]
+type _Ranges = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeAxis:
     """When the samples of a window or trial were taken."""
 
     rate: float
@@ -37,19 +39,19 @@ class Clock:
         return slice(first, max(last, first + 1))
 
 
-def evoked_windows(recipe: Recipe, clock: Clock, locked: bool) -> list[list[float]]:
+def evoked_windows(recipe: Recipe, time_axis: TimeAxis, locked: bool) -> list[list[float]]:
     """Return the windows asked for, or else the usual ones that fit in a trial."""
     if recipe.evoked is None:
-        return [window for window in EVOKED_WINDOWS if locked and clock.holds(*window)]
+        return [window for window in EVOKED_WINDOWS if locked and time_axis.holds(*window)]
     if recipe.evoked and not locked:
         raise EvosiftError(
             "Evoked windows need trials that are locked to an event. Name one with --event."
         )
     for begin, end in recipe.evoked:
-        if not clock.holds(begin, end):
+        if not time_axis.holds(begin, end):
             raise EvosiftError(
                 f"The evoked window from {begin:g} to {end:g} s lies outside the trial, which runs "
-                f"from {clock.start:g} to {clock.end:g} s. Change the window or the span."
+                f"from {time_axis.start:g} to {time_axis.end:g} s. Change the window or the span."
             )
     return recipe.evoked
 
@@ -68,33 +70,34 @@ def feature_names(recipe: Recipe, windows: list[list[float]]) -> list[str]:
 
 
 def measure(
-    signals: np.ndarray, clock: Clock, recipe: Recipe, windows: list[list[float]]
+    signals: np.ndarray, time_axis: TimeAxis, recipe: Recipe, windows: list[list[float]]
 ) -> np.ndarray:
     """Turn microvolts (..., samples) into (..., features)."""
-    _check_bands(recipe, clock)
+    _check_bands(recipe, time_axis)
     bands = tuple(tuple(limits) for limits in recipe.bands.values())
     if recipe.name == "hill":
-        return (np.abs(rfft(signals)) @ _amplitude_weights(clock, bands)).astype(np.float32)
+        return (np.abs(rfft(signals)) @ _amplitude_weights(time_axis, bands)).astype(np.float32)
     parts = []
     if bands:
-        power = _band_power(signals, clock, bands)
+        power = _band_power(signals, time_axis, bands)
         if recipe.power != "relative":
             parts.append(power)
         if recipe.power != "absolute":
             total = power.sum(axis=-1, keepdims=True)
             parts.append(power / np.where(total > 0, total, np.nan))
     if windows:
-        parts.append(signals @ _evoked_weights(clock, tuple(map(tuple, windows))))
+        parts.append(signals @ _evoked_weights(time_axis, tuple(map(tuple, windows))))
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
-def _check_bands(recipe: Recipe, clock: Clock) -> None:
-    seconds = clock.n_samples / clock.rate
+def _check_bands(recipe: Recipe, time_axis: TimeAxis) -> None:
+    rate = time_axis.rate
+    seconds = time_axis.n_samples / rate
     for name, (_, high) in recipe.bands.items():
-        if high > clock.rate / 2:
+        if high > rate / 2:
             raise EvosiftError(
-                f"Band {name!r} reaches {high:g} Hz, but a recording sampled at {clock.rate:g} Hz "
-                f"holds nothing above {clock.rate / 2:g} Hz. Choose lower bands with --band."
+                f"Band {name!r} reaches {high:g} Hz, but a recording sampled at {rate:g} Hz "
+                f"holds nothing above {rate / 2:g} Hz. Choose lower bands with --band."
             )
         if high * seconds < 1:
             raise EvosiftError(
@@ -103,11 +106,11 @@ def _check_bands(recipe: Recipe, clock: Clock) -> None:
             )
 
 
-def _band_power(signals: np.ndarray, clock: Clock, bands: _Ranges) -> np.ndarray:
+def _band_power(signals: np.ndarray, time_axis: TimeAxis, bands: _Ranges) -> np.ndarray:
     """Welch's method with half-overlapping Hann segments, summed over each band, in µV²."""
-    length = min(clock.n_samples, round(WELCH_SECONDS * clock.rate))
-    taper, weights = _power_weights(clock.rate, length, bands)
-    starts = range(0, clock.n_samples - length + 1, length - length // 2)
+    length = min(time_axis.n_samples, round(WELCH_SECONDS * time_axis.rate))
+    taper, weights = _power_weights(time_axis.rate, length, bands)
+    starts = range(0, time_axis.n_samples - length + 1, length - length // 2)
     powers = []
     for start in starts:
         segment = signals[..., start : start + length]
@@ -133,20 +136,21 @@ def _power_weights(rate: float, length: int, bands: _Ranges) -> tuple[np.ndarray
 
 
 @cache
-def _amplitude_weights(clock: Clock, bands: _Ranges) -> np.ndarray:
+def _amplitude_weights(time_axis: TimeAxis, bands: _Ranges) -> np.ndarray:
     """Hill's inputs: the mean of |DFT| / n over the bins of a band, both ends included."""
-    centres = rfftfreq(clock.n_samples, 1 / clock.rate)[:, None]
+    centres = rfftfreq(time_axis.n_samples, 1 / time_axis.rate)[:, None]
     low, high = np.transpose(bands)
+    # The slack keeps a bin that an uneven sampling rate has moved just off a whole frequency.
     inside = (centres >= low - 0.25) & (centres <= high + 0.25)
-    return (inside / inside.sum(axis=0) / clock.n_samples).astype(np.float32)
+    return (inside / inside.sum(axis=0) / time_axis.n_samples).astype(np.float32)
 
 
 @cache
-def _evoked_weights(clock: Clock, windows: _Ranges) -> np.ndarray:
+def _evoked_weights(time_axis: TimeAxis, windows: _Ranges) -> np.ndarray:
     """Mean voltage in each window, less that before the event or else in the first 50 ms."""
-    baseline = (clock.start, max(0, clock.start + BASELINE_SECONDS))
-    means = np.zeros((clock.n_samples, 1 + len(windows)))
+    baseline = (time_axis.start, max(0, time_axis.start + BASELINE_SECONDS))
+    means = np.zeros((time_axis.n_samples, 1 + len(windows)))
     for column, window in zip(means.T, [baseline, *windows], strict=True):
-        inside = column[clock.samples(*window)]
+        inside = column[time_axis.samples(*window)]
         inside[:] = 1 / len(inside)
     return (means[:, 1:] - means[:, :1]).astype(np.float32)

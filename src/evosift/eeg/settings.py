@@ -16,9 +16,13 @@ STANDARD_BANDS = {
     "beta": [13.0, 30.0],
     "gamma": [30.0, 45.0],
 }
+"""The conventional bands. Gamma ends below mains hum at 50 or 60 Hz."""
 HILL_BANDS = {"theta": [5.0, 8.0], "alpha": [9.0, 13.0], "beta": [14.0, 30.0]}
+"""The bins that Liu, Yao and Gedeon's preprocessing averaged for the table that Hill used."""
 EVOKED_WINDOWS = [[0.125 + 0.0625 * n, 0.1875 + 0.0625 * n] for n in range(8)]
+"""From 125 to 625 ms, which spans the N1, P2 and P3 waves: 16 samples each at 256 Hz."""
 EVENT_SPAN = [-0.2, 0.8]
+"""MNE's default baseline of 0.2 s, in a trial of one second that holds every evoked window."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ class Recipe:
 
     @property
     def window_seconds(self) -> float:
+        """By default the length of Hill's trials, or else of one Welch segment."""
         return self.window or (1.0 if self.name == "hill" else 2.0)
 
     @property

@@ -9,11 +9,11 @@ import mne
 import numpy as np
 
 from evosift.eeg import uci
-from evosift.eeg.block import Block, fill_blocks
 from evosift.eeg.channels import canonical
 from evosift.eeg.events import find_events, is_chosen
 from evosift.eeg.faults import decoding
-from evosift.eeg.measure import Clock
+from evosift.eeg.measure import TimeAxis
+from evosift.eeg.recording import Recording, measure_recordings
 from evosift.eeg.settings import EVENT_SPAN, Recipe
 from evosift.eeg.sources import Source, bids_root
 from evosift.errors import EvosiftError, import_extra, listing
@@ -22,31 +22,34 @@ FLAT_SECONDS = 0.1
 """A channel that holds one value for this long is padded, clipped or unplugged."""
 MICROVOLTS_PER_VOLT = 1e6
 _SAMPLES_AT_A_TIME = 1_000_000
+"""Overlapping windows can be many times the size of the recording; this many take 8 MB."""
 _FLAT = "BAD_flat"
 
+type _RawOrEpochs = mne.io.BaseRaw | mne.BaseEpochs
 
-def read_signals(source: Source, recipe: Recipe) -> Block:
+
+def read_signals(source: Source, recipe: Recipe) -> Recording:
     """Measure one recording. An object of the user's is left as it was."""
-    block = Block(source.name, source.labels)
+    recording = Recording(source.name, source.labels)
     with decoding():
-        recording = source.content.copy() if source.content is not None else _open(source)
-    if isinstance(recording, mne.BaseEpochs):
-        block.locked = _is_locked(recording) if recipe.locked is None else recipe.locked
-        _fill_from_epochs(block, recording, recipe)
+        inst = source.content.copy() if source.content is not None else _open(source)
+    if isinstance(inst, mne.BaseEpochs):
+        recording.locked = _is_locked(inst) if recipe.locked is None else recipe.locked
+        _fill_from_epochs(recording, inst, recipe)
     else:
-        _fill_from_raw(block, recording, recipe)
-    return block
+        _fill_from_raw(recording, inst, recipe)
+    return recording
 
 
-def fill_from_trial(block: Block, trial: uci.Trial, recipe: Recipe) -> None:
+def fill_from_trial(recording: Recording, trial: uci.UciTrial, recipe: Recipe) -> None:
     """Clean and measure a UCI trial."""
     info = mne.create_info(list(trial.channels), uci.RATE, "eeg")
     volts = trial.microvolts[None].astype(float) / MICROVOLTS_PER_VOLT
-    _fill_from_epochs(block, mne.EpochsArray(volts, info, event_id={trial.stimulus: 1}), recipe)
-    block.rows = {}
+    _fill_from_epochs(recording, mne.EpochsArray(volts, info, event_id={trial.stimulus: 1}), recipe)
+    recording.rows = {}
 
 
-def _open(source: Source) -> Any:
+def _open(source: Source) -> _RawOrEpochs:
     path = Path(source.path or "")
     if root := bids_root(path):
         mne_bids = import_extra("mne_bids", "bids", "Reading a BIDS folder")
@@ -70,56 +73,56 @@ def _is_locked(epochs: mne.BaseEpochs) -> bool:
     return not (np.ptp(gaps) <= 1 and 1 < gaps[0] <= len(epochs.times))
 
 
-def _fill_from_epochs(block: Block, epochs: mne.BaseEpochs, recipe: Recipe) -> None:
+def _fill_from_epochs(recording: Recording, epochs: mne.BaseEpochs, recipe: Recipe) -> None:
     """Clean and measure trials that are already cut. ``epochs`` is changed."""
     recipe.check_for_trials()
     epochs.load_data()
     name_of = {code: name for name, code in epochs.event_id.items()}
     names = np.array([name_of[code] for code in epochs.events[:, 2]], dtype=object)
-    block.events = tuple(epochs.event_id)
+    recording.events = tuple(epochs.event_id)
     chosen = np.array([is_chosen(name, recipe.events or ["*"]) for name in names], dtype=bool)
     if not chosen.any():
-        block.skipped = "without the chosen events"
+        recording.skipped = "without the chosen events"
         return
     numbers = epochs.selection.copy()
-    rows = {"trial": numbers, "event": names} if block.locked else {"window": numbers}
+    rows = {"trial": numbers, "event": names} if recording.locked else {"window": numbers}
     if epochs.metadata is not None:
         rows |= {str(name): column.to_numpy() for name, column in epochs.metadata.items()}
-    picks = _pick(block, epochs, recipe)
+    picks = _pick(recording, epochs, recipe)
     flat: Any = _flat_samples(epochs.get_data(copy=False), epochs.info["sfreq"])
     epochs.drop(~chosen)
     _clean(epochs, flat.all(axis=(0, 2)), picks, recipe)
     if recipe.span:
-        clock = _clock_of(epochs)
-        if not clock.holds(*recipe.span):
+        time_axis = _time_axis(epochs)
+        if not time_axis.holds(*recipe.span):
             raise EvosiftError(
                 f"The span {recipe.span} reaches outside its trials, which run from "
-                f"{clock.start:g} to {clock.end:g} s."
+                f"{time_axis.start:g} to {time_axis.end:g} s."
             )
-        part = clock.samples(*recipe.span)
+        part = time_axis.samples(*recipe.span)
         epochs.crop(*epochs.times[part][[0, -1]])
         flat = flat[..., part]
     dead = flat.any(axis=-1)[:, picks]
     epochs.drop(dead[chosen].all(axis=1), reason=_FLAT)
-    _measure(block, epochs, numbers, rows, dead, recipe)
+    _measure(recording, epochs, numbers, rows, dead, recipe)
 
 
-def _fill_from_raw(block: Block, raw: mne.io.BaseRaw, recipe: Recipe) -> None:
+def _fill_from_raw(recording: Recording, raw: mne.io.BaseRaw, recipe: Recipe) -> None:
     rate, origin = raw.info["sfreq"], raw.first_samp
-    block.locked = bool(recipe.events)
-    if recipe.locked and not block.locked:
+    recording.locked = bool(recipe.events)
+    if recipe.locked and not recording.locked:
         raise EvosiftError(
             "It is continuous, and the recipe is for ready-cut trials. Cut it into the same "
             "epochs with MNE, and save them as a -epo.fif file."
         )
-    if recipe.span and not block.locked:
+    if recipe.span and not recording.locked:
         raise EvosiftError("A span is the time around an event. Name the event with --event.")
     if recipe.events:
         onsets, names = find_events(raw)
-        block.events = tuple(dict.fromkeys(names))
+        recording.events = tuple(dict.fromkeys(names))
     begin, end = recipe.crop or (0, None)
     if begin >= raw.times[-1]:
-        block.skipped = "over before the crop begins"
+        recording.skipped = "over before the crop begins"
         return
     inside = end is not None and end <= raw.times[-1]
     raw.crop(begin, end if inside else None, include_tmax=not inside)
@@ -135,15 +138,17 @@ def _fill_from_raw(block: Block, raw: mne.io.BaseRaw, recipe: Recipe) -> None:
         onsets = raw.first_samp + np.arange(0, raw.n_times - length + 0.5, step).round().astype(int)
         rows = {"window": np.arange(len(onsets))}
     if not len(onsets):
-        block.skipped = "without the chosen events" if recipe.events else "shorter than a window"
+        recording.skipped = (
+            "without the chosen events" if recipe.events else "shorter than a window"
+        )
         return
     rows["start"] = (onsets - origin) / rate
-    epochs, dead = _cut(block, raw, onsets, offset, length, recipe)
-    _measure(block, epochs, np.arange(len(onsets)), rows, dead, recipe)
+    epochs, dead = _cut(recording, raw, onsets, offset, length, recipe)
+    _measure(recording, epochs, np.arange(len(onsets)), rows, dead, recipe)
 
 
-def _clock_of(epochs: mne.BaseEpochs) -> Clock:
-    return Clock(epochs.info["sfreq"], len(epochs.times), epochs.tmin)
+def _time_axis(epochs: mne.BaseEpochs) -> TimeAxis:
+    return TimeAxis(epochs.info["sfreq"], len(epochs.times), epochs.tmin)
 
 
 def _in_samples(span: list[float], rate: float) -> tuple[int, int]:
@@ -151,11 +156,16 @@ def _in_samples(span: list[float], rate: float) -> tuple[int, int]:
 
 
 def _cut(
-    block: Block, raw: mne.io.BaseRaw, onsets: np.ndarray, offset: int, length: int, recipe: Recipe
+    recording: Recording,
+    raw: mne.io.BaseRaw,
+    onsets: np.ndarray,
+    offset: int,
+    length: int,
+    recipe: Recipe,
 ) -> tuple[mne.Epochs, np.ndarray]:
     """Return the cleaned windows, and which channels were flat in each before cleaning."""
     rate = raw.info["sfreq"]
-    picks = _pick(block, raw, recipe)
+    picks = _pick(recording, raw, recipe)
     with decoding():
         raw.load_data()
     flat: Any = np.array([_flat_samples(raw[at][0][0], rate) for at in range(len(raw.ch_names))])
@@ -168,15 +178,15 @@ def _cut(
     return mne.Epochs(raw, events, None, tmin, tmax, baseline=None, proj=False), dead
 
 
-def _pick(block: Block, recording: Any, recipe: Recipe) -> list[int]:
+def _pick(recording: Recording, inst: _RawOrEpochs, recipe: Recipe) -> list[int]:
     """Keep the channels to measure and any reference, and return the indices of the former."""
-    names = recording.ch_names
-    eeg = [names[at] for at in mne.pick_types(recording.info, eeg=True, exclude=())]
-    measured = [names[at] for at in block.choose_channels(names, recipe, eeg)]
+    names = inst.ch_names
+    eeg = [names[at] for at in mne.pick_types(inst.info, eeg=True, exclude=())]
+    measured = [names[at] for at in recording.choose_channels(names, recipe, eeg)]
     kept = list(dict.fromkeys(measured + _reference_channels(names, recipe)))
-    recording.pick(kept)
-    recording.set_channel_types(dict.fromkeys(kept, "eeg"), on_unit_change="ignore")
-    return [recording.ch_names.index(name) for name in measured]
+    inst.pick(kept)
+    inst.set_channel_types(dict.fromkeys(kept, "eeg"), on_unit_change="ignore")
+    return [inst.ch_names.index(name) for name in measured]
 
 
 def _reference_channels(names: list[str], recipe: Recipe) -> list[str]:
@@ -214,29 +224,29 @@ def _finite(signals: np.ndarray) -> np.ndarray:
     return np.nan_to_num(signals, copy=False, posinf=0, neginf=0)
 
 
-def _clean(recording: Any, all_flat: np.ndarray, picks: list[int], recipe: Recipe) -> None:
+def _clean(inst: _RawOrEpochs, all_flat: np.ndarray, picks: list[int], recipe: Recipe) -> None:
     """Filter and re-reference in place, and then drop channels that served only as a reference."""
-    names = recording.ch_names
+    names = inst.ch_names
     references = _reference_channels(names, recipe)
     if recipe.cleans:
-        recording.apply_function(_finite, picks="all", channel_wise=False)
+        inst.apply_function(_finite, picks="all", channel_wise=False)
     # A finite filter would be longer than a trial.
-    method = "fir" if isinstance(recording, mne.io.BaseRaw) else "iir"
+    method = "fir" if isinstance(inst, mne.io.BaseRaw) else "iir"
     gaps = ("edge", "bad_acq_skip", _FLAT)
     if recipe.highpass or recipe.lowpass:
-        recording.filter(recipe.highpass, recipe.lowpass, method=method, skip_by_annotation=gaps)
+        inst.filter(recipe.highpass, recipe.lowpass, method=method, skip_by_annotation=gaps)
     if recipe.notch:
-        recording.filter(recipe.notch + 2, recipe.notch - 2, method="iir", skip_by_annotation=gaps)
+        inst.filter(recipe.notch + 2, recipe.notch - 2, method="iir", skip_by_annotation=gaps)
     unplugged = [names[at] for at in np.flatnonzero(all_flat) if names[at] not in references]
-    recording.info["bads"] = sorted({*recording.info["bads"], *unplugged})
-    if recipe.reference and len(recording.info["bads"]) < len(names):
-        recording.del_proj().set_eeg_reference(references or "average")
+    inst.info["bads"] = sorted({*inst.info["bads"], *unplugged})
+    if recipe.reference and len(inst.info["bads"]) < len(names):
+        inst.del_proj().set_eeg_reference(references or "average")
     if len(picks) < len(names):
-        recording.pick([names[at] for at in picks])
+        inst.pick([names[at] for at in picks])
 
 
 def _measure(
-    block: Block,
+    recording: Recording,
     epochs: mne.BaseEpochs,
     numbers: np.ndarray,
     rows: dict[str, np.ndarray],
@@ -246,22 +256,21 @@ def _measure(
     """Measure the epochs that are kept. ``numbers``, ``rows`` and ``dead`` cover them all."""
     epochs.drop_bad(reject={"eeg": recipe.reject / MICROVOLTS_PER_VOLT} if recipe.reject else None)
     reasons = (_explain(epochs.drop_log[number], epochs.ch_names) for number in numbers)
-    block.dropped.update(filter(None, reasons))
+    recording.dropped.update(filter(None, reasons))
     if not len(epochs):
-        block.skipped = "without a usable window"
+        recording.skipped = "without a usable window"
         return
     kept = np.isin(numbers, epochs.selection)
-    block.rows = {name: column[kept] for name, column in rows.items()}
+    recording.rows = {name: column[kept] for name, column in rows.items()}
     dead = dead[kept] | np.isin(epochs.ch_names, epochs.info["bads"])
-    # Overlapping windows can be many times the size of the recording, so take a few at a time.
     size = max(1, _SAMPLES_AT_A_TIME // (len(epochs.ch_names) * len(epochs.times)))
     parts = []
     for start in range(0, len(epochs), size):
         some = slice(start, start + size)
         signals = _finite(epochs.get_data(item=some)) * MICROVOLTS_PER_VOLT
-        parts.append(replace(block))
-        fill_blocks(parts[-1:], signals[None], _clock_of(epochs), recipe, dead[some])
-    block.join(parts)
+        parts.append(replace(recording))
+        measure_recordings(parts[-1:], signals[None], _time_axis(epochs), recipe, dead[some])
+    recording.join(parts)
 
 
 def _explain(reasons: tuple[str, ...], channels: list[str]) -> str | None:

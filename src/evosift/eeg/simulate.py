@@ -13,8 +13,11 @@ from evosift.errors import EvosiftError, check_choice
 from evosift.tables.write import write_table
 
 CHANNELS = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
+"""The 19 electrodes of the 10-20 system."""
 RATE = 128
+"""The lowest power of two that is more than twice the top of the gamma band."""
 SECONDS = 16
+"""Eight windows for each subject: rows to group, in files that stay small."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,8 @@ def _simulate_subject(
 ) -> np.ndarray:
     """Return microvolts (channels, samples), by shaping noise in the frequency domain."""
     hertz = np.fft.rfftfreq(RATE * SECONDS, 1 / RATE)
-    places = np.array([flat_positions()[channel] for channel in channels])
-    at_the_back = np.exp(-((places[:, 1:] + 0.8) ** 2) / 0.5)
+    positions = np.array([flat_positions()[channel] for channel in channels])
+    at_the_back = np.exp(-((positions[:, 1:] + 0.8) ** 2) / 0.5)
     rhythm = np.exp(-(((hertz - rng.normal(10, 0.5)) / 1.2) ** 2))
     background = np.maximum(hertz, 1) ** -rng.normal(0.6, 0.02)
     amplitude = (background + 0.7 * at_the_back * rhythm) * rng.lognormal(0, 0.08)
@@ -84,6 +87,6 @@ def _simulate_subject(
             gain[channels.index(effect[0])] *= 1.8
         amplitude[:, (low <= hertz) & (hertz < high)] *= gain[:, None]
     # Neighbouring electrodes pick up some of the same sources.
-    mixing = np.exp(-((places[:, None] - places) ** 2).sum(axis=-1) / 0.12)
+    mixing = np.exp(-((positions[:, None] - positions) ** 2).sum(axis=-1) / 0.12)
     noise = mixing @ rng.standard_normal((len(channels), RATE * SECONDS))
     return 40 * np.fft.irfft(np.fft.rfft(noise) * amplitude)

@@ -17,6 +17,7 @@ FORMATS = (
     "data (.rd files, archives of them, Kaggle's CSV files and uci_eeg_features.mat)"
 )
 KAGGLE_HEADER_BYTES = 300
+"""More than the line of column names in Kaggle's files."""
 
 _SIGNAL_SUFFIXES = (".edf", ".bdf", ".gdf", ".vhdr", ".set", ".fif", ".fif.gz")
 _UCI_TRIAL = re.compile(r"\.rd(\.\d+)?(\.gz)?$", re.IGNORECASE)
@@ -30,7 +31,8 @@ class Kind(Enum):
     UCI = auto()
     KAGGLE = auto()
     ARCHIVE = auto()
-    COURSE = auto()
+    UCI_FEATURES = auto()
+    """``uci_eeg_features.mat``, which holds no signals."""
 
 
 @dataclass(slots=True)
@@ -58,7 +60,7 @@ def kind_of(name: str, start: bytes = b"") -> Kind | None:
     if is_archive(name):
         return Kind.ARCHIVE
     if lower.endswith(".mat"):
-        return Kind.COURSE
+        return Kind.UCI_FEATURES
     is_long = b"sensor position" in start and b"sensor value" in start
     return Kind.KAGGLE if lower.endswith(".csv") and is_long else None
 
@@ -80,9 +82,9 @@ def find_sources(recordings: Any) -> list[Source]:
     return sources
 
 
-def bids_root(path: Path | None) -> Path | None:
+def bids_root(path: Path) -> Path | None:
     """Return the BIDS folder that a recording belongs to, if any."""
-    if path is None or not re.match(r"sub-.*_eeg\.", path.name):
+    if not re.match(r"sub-.*_eeg\.", path.name):
         return None
     return next((p for p in path.parents[:4] if (p / "dataset_description.json").is_file()), None)
 
@@ -116,7 +118,7 @@ def _from_path(path: Path) -> list[Source]:
         found = [
             Source(file.name, kind, file)
             for file in _files_below(path)
-            if (kind := _kind_of_file(file)) not in (None, Kind.COURSE) and kind
+            if (kind := _kind_of_file(file)) and kind is not Kind.UCI_FEATURES
         ]
         if not found:
             raise EvosiftError(f"There are no recordings in {path}. evosift reads {FORMATS}.")

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from evosift.eeg.block import Block
+from evosift.eeg.recording import Recording
 from evosift.errors import counted, listing
 
 MOST_CLASSES = 10
+"""A column with more values is unlikely to be the target, and would flood the summary."""
 PLAUSIBLE_MICROVOLTS = (0.5, 20_000)
+"""EEG spans tens of microvolts, so a unit that is wrong by a thousand falls outside."""
 _NOT_CLASSES = {"subject", "recording", "trial", "window", "start"}
 
 
@@ -31,19 +33,19 @@ class Tally:
     warnings: list[str] = field(default_factory=list)
     """Notes that also reach a caller who never reads the summary."""
 
-    def add(self, block: Block) -> None:
-        self.dropped.update(block.dropped)
-        self.events.update(dict.fromkeys(block.events))
-        if block.skipped:
-            self.skipped[block.skipped].append(block.name)
+    def add(self, recording: Recording) -> None:
+        self.dropped.update(recording.dropped)
+        self.events.update(dict.fromkeys(recording.events))
+        if recording.skipped:
+            self.skipped[recording.skipped].append(recording.name)
             return
         self.used += 1
-        self.left_out.update(dict.fromkeys(block.left_out))
-        self.dead.update(block.dead)
-        self.present.update(block.channels)
-        self.error_trials += block.is_uci and block.labels["stimulus"].endswith("err")
-        if not PLAUSIBLE_MICROVOLTS[0] < block.amplitude < PLAUSIBLE_MICROVOLTS[1]:
-            self.odd_scale.append(block.name)
+        self.left_out.update(dict.fromkeys(recording.left_out))
+        self.dead.update(recording.dead)
+        self.present.update(recording.channels)
+        self.error_trials += recording.is_uci and recording.labels["stimulus"].endswith("err")
+        if not PLAUSIBLE_MICROVOLTS[0] < recording.amplitude < PLAUSIBLE_MICROVOLTS[1]:
+            self.odd_scale.append(recording.name)
 
     def skips(self, reasons: set[str] | None = None) -> list[str]:
         """Name the files that were skipped, for these reasons or for any."""

@@ -11,6 +11,7 @@ from isal import igzip
 
 RATE = 256
 N_SAMPLES = 256
+"""The study recorded one second of each trial, at 256 Hz."""
 KAGGLE_COLUMNS = [
     "name", "trial number", "matching condition", "sensor position", "sample num", "sensor value",
 ]  # fmt: skip
@@ -19,7 +20,7 @@ _HEADER = re.compile(rb"#\s*(\w+)\.rd\s*\n.* (\d{1,3}) chans.*\n.*\n#\s*(.*?)[ ,
 
 
 @dataclass(frozen=True)
-class Trial:
+class UciTrial:
     subject: str
     number: int
     stimulus: str
@@ -37,7 +38,7 @@ class Trial:
         }
 
 
-def read_trial(content: bytes) -> Trial | None:
+def read_trial(content: bytes) -> UciTrial | None:
     """Parse a ``.rd`` or ``.rd.gz`` file. An empty trial gives None."""
     text = igzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
     if not re.search(rb"(?m)^[^#\s]", text):
@@ -46,15 +47,15 @@ def read_trial(content: bytes) -> Trial | None:
     if header is None:
         raise ValueError("it lacks the four header lines of a UCI trial")
     subject, n_channels, stimulus, number = (part.decode() for part in header.groups())
-    return Trial(subject, int(number), stimulus, *_parse_samples(text, int(n_channels)))
+    return UciTrial(subject, int(number), stimulus, *_parse_samples(text, int(n_channels)))
 
 
-def read_kaggle(content: bytes) -> Iterator[Trial]:
+def read_kaggle(content: bytes) -> Iterator[UciTrial]:
     """Parse Kaggle's long form, with one trial or many in the file."""
     samples = pd.read_csv(io.BytesIO(content), usecols=KAGGLE_COLUMNS)[KAGGLE_COLUMNS]
     for (subject, number, stimulus), rows in samples.groupby(KAGGLE_COLUMNS[:3], sort=False):
         channels, microvolts = _widen(rows[KAGGLE_COLUMNS[3:]].drop_duplicates())
-        yield Trial(subject, int(number), stimulus.strip(" ,"), channels, microvolts)
+        yield UciTrial(subject, int(number), stimulus.strip(" ,"), channels, microvolts)
 
 
 def _parse_samples(text: bytes, n_channels: int) -> tuple[tuple[str, ...], np.ndarray]:

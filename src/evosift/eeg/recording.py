@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from evosift.eeg.channels import ELECTRODES, canonical, scalp_channels
-from evosift.eeg.measure import Clock, evoked_windows, feature_names, measure
+from evosift.eeg.measure import TimeAxis, evoked_windows, feature_names, measure
 from evosift.eeg.settings import Recipe
 from evosift.errors import EvosiftError, listing
 
 
 @dataclass(slots=True)
-class Block:
+class Recording:
     """The rows of one recording, or the reason that it has none."""
 
     name: str
@@ -58,7 +58,7 @@ class Block:
         )
         return picks
 
-    def join(self, parts: list[Block]) -> None:
+    def join(self, parts: list[Recording]) -> None:
         """Take over the features of consecutive parts of this recording."""
         self.windows, self.features = parts[0].windows, parts[0].features
         self.values = np.concatenate([part.values for part in parts])
@@ -67,31 +67,33 @@ class Block:
         self.skipped = parts[0].skipped if all(part.skipped for part in parts) else None
 
 
-def fill_blocks(
-    blocks: list[Block],
+def measure_recordings(
+    recordings: list[Recording],
     signals: np.ndarray,
-    clock: Clock,
+    time_axis: TimeAxis,
     recipe: Recipe,
     flat: np.ndarray | bool = False,
 ) -> None:
-    """Measure microvolts (blocks, rows, channels, samples) of like recordings, all at once.
+    """Measure microvolts (recordings, rows, channels, samples) of like recordings, all at once.
 
     Channels that are ``flat`` (rows, channels), or that never vary, come out missing.
     """
-    windows = evoked_windows(recipe, clock, blocks[0].locked)
+    windows = evoked_windows(recipe, time_axis, recordings[0].locked)
     features = tuple(feature_names(recipe, windows))
-    values = measure(signals, clock, recipe, windows)
+    values = measure(signals, time_axis, recipe, windows)
     ranges = np.ptp(signals, axis=-1)
     dead = ~(ranges > 0) | flat
-    if not (recipe.name == "hill" and blocks[0].is_uci):  # his table has zeros there
+    if not (recipe.name == "hill" and recordings[0].is_uci):  # his table has zeros there
         values[dead] = np.nan
     n_live = (~dead).sum(axis=(1, 2))
     amplitudes = ranges.sum(axis=(1, 2), where=~dead) / n_live.clip(1)
-    for at, (block, ever_dead) in enumerate(zip(blocks, dead.any(axis=1).tolist(), strict=True)):
-        block.windows, block.features, block.values = windows, features, values[at]
-        block.dead = tuple(compress(block.channels, ever_dead))
-        block.amplitude = amplitudes[at]
-        block.skipped = None if n_live[at] else "flat on every channel"
+    for at, (recording, ever_dead) in enumerate(
+        zip(recordings, dead.any(axis=1).tolist(), strict=True)
+    ):
+        recording.windows, recording.features, recording.values = windows, features, values[at]
+        recording.dead = tuple(compress(recording.channels, ever_dead))
+        recording.amplitude = amplitudes[at]
+        recording.skipped = None if n_live[at] else "flat on every channel"
 
 
 @cache

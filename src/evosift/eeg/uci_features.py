@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
-import scipy.io
+import scipy  # loads scipy.io only when it is used
 
 from evosift.eeg.settings import HILL_BANDS
 from evosift.errors import EvosiftError, listing
@@ -13,6 +13,7 @@ UCI_CHANNELS = (
     "PO2 PO1 O2 O1 X AF7 AF8 F5 F6 FT7 FT8 FPZ FC4 FC3 C6 C5 F2 F1 TP8 TP7 AFZ CP3 CP4 P5 P6 C1 C2 "
     "PO7 PO8 FCZ POZ OZ P2 P1 CPZ nd Y"
 )
+"""In the order of the study's raw trials."""
 LABELS = {
     "subjectid": "subject",
     "trialnum": "trial",
@@ -21,7 +22,7 @@ LABELS = {
 }
 
 
-def read_course_file(path: Path, column_order: str | None) -> pd.DataFrame:
+def read_feature_file(path: Path, column_order: str | None) -> pd.DataFrame:
     """Read the file. It does not name its columns, so they get names only if the order is given."""
     content = scipy.io.loadmat(path)
     if missing := [key for key in ("data", *LABELS) if key not in content]:

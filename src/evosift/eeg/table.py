@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evosift.eeg.assemble import bookkeeping_frame, feature_frame, settle
+from evosift.eeg.assemble import bookkeeping_frame, complete_recipe, feature_frame
 from evosift.eeg.channels import canonical
 from evosift.eeg.extraction import Extraction
 from evosift.eeg.faults import decoding, naming
@@ -16,6 +16,7 @@ from evosift.eeg.measure import feature_names
 from evosift.eeg.settings import HILL_BANDS, STANDARD_BANDS, Recipe
 from evosift.eeg.sources import Kind, Source, find_sources
 from evosift.eeg.summary import Tally
+from evosift.eeg.uci_features import LABELS, UCI_CHANNELS, read_feature_file
 from evosift.errors import EvosiftError, check_choice, listing
 from evosift.tables.provenance import Provenance
 
@@ -106,17 +107,17 @@ def features(
         column_order=column_order,
     )
     sources = find_sources(recordings)
-    if any(source.kind is Kind.COURSE for source in sources):
-        return _course_table(sources, settings)
+    if any(source.kind is Kind.UCI_FEATURES for source in sources):
+        return _from_feature_file(sources, settings)
     extraction = Extraction(settings, n_jobs, skip_unreadable, progress)
-    blocks = extraction.read(extraction.label(sources, None if sheet is None else Sheet(sheet)))
+    kept = extraction.read(extraction.label(sources, None if sheet is None else Sheet(sheet)))
     _check_channels_found(settings, extraction.tally)
-    settings = settle(settings, blocks)
-    all_uci = all(block.is_uci for block in blocks)
+    settings = complete_recipe(settings, kept)
+    all_uci = all(recording.is_uci for recording in kept)
     if all_uci:  # the same order, whichever way the trials were packed
-        blocks.sort(key=lambda block: (block.labels["subject"], block.labels["trial"]))
-    measured = feature_frame(blocks, settings)
-    labels = bookkeeping_frame(blocks, with_names=not all_uci)
+        kept.sort(key=lambda recording: (recording.labels["subject"], recording.labels["trial"]))
+    measured = feature_frame(kept, settings)
+    labels = bookkeeping_frame(kept, with_names=not all_uci)
     labels = labels.rename(columns=lambda name: f"{name}_label" if name in measured else name)
     unit = None if settings.locked else "recording"
     provenance = Provenance("subject", unit, list(labels), settings.to_dict())
@@ -134,24 +135,24 @@ def replay(recipe: dict[str, Any], paths: Any, n_jobs: int | None = None) -> pd.
     """
     settings = Recipe.from_dict(recipe)
     sources = find_sources(paths)
-    if course := [source for source in sources if source.kind is Kind.COURSE]:
-        table = _course_table(sources, settings)
-        return table.iloc[:, :-1].drop(columns="alcoholic").assign(recording=course[0].name)
+    if feature_files := [source for source in sources if source.kind is Kind.UCI_FEATURES]:
+        table = _from_feature_file(sources, settings)
+        return table.iloc[:, :-1].drop(columns="alcoholic").assign(recording=feature_files[0].name)
     signals = [source for source in sources if source.kind is Kind.SIGNALS]
     label_from_names(signals, settings.pattern, must_match=False)
     for source in signals:
         source.labels = {"subject": source.labels.get("subject") or guess_subject(source)}
     extraction = Extraction(settings, n_jobs)
-    blocks = extraction.read(sources, keep_repeats=True)
-    for block in blocks:
-        if lacking := set(settings.channels or []) - set(block.channels):
+    kept = extraction.read(sources, keep_repeats=True)
+    for recording in kept:
+        if lacking := set(settings.channels or []) - set(recording.channels):
             extraction.tally.warnings.append(
-                f"{block.name} lacks {listing(sorted(lacking))}; those inputs are missing."
+                f"{recording.name} lacks {listing(sorted(lacking))}; those inputs are missing."
             )
     extraction.warn(of_any_skip=True)
-    labels = bookkeeping_frame(blocks, with_names=True).dropna(axis=1, how="all")
+    labels = bookkeeping_frame(kept, with_names=True).dropna(axis=1, how="all")
     identifiers = [name for name in _IDENTIFIERS if name in labels]
-    return pd.concat([labels[identifiers], feature_frame(blocks, settings)], axis=1)
+    return pd.concat([labels[identifiers], feature_frame(kept, settings)], axis=1)
 
 
 def _texts(given: str | int | Iterable[str | int] | None) -> list[str] | None:
@@ -191,9 +192,7 @@ def _check_channels_found(settings: Recipe, tally: Tally) -> None:
         )
 
 
-def _course_table(sources: list[Source], settings: Recipe) -> pd.DataFrame:
-    from evosift.eeg.course import LABELS, UCI_CHANNELS, read_course_file
-
+def _from_feature_file(sources: list[Source], settings: Recipe) -> pd.DataFrame:
     source, order = sources[0], settings.column_order
     hill = Recipe("hill", HILL_BANDS, evoked=[], locked=True, channels=UCI_CHANNELS.split())
     as_given = replace(settings, column_order=None)
@@ -204,7 +203,7 @@ def _course_table(sources: list[Source], settings: Recipe) -> pd.DataFrame:
             "but the column order."
         )
     with naming(source), decoding():
-        frame = read_course_file(source.path, order)
+        frame = read_feature_file(source.path, order)
     labels = list(LABELS.values())
     recipe = replace(hill, column_order=order).to_dict() if order else None
     table = Provenance("subject", None, labels, recipe).attach(frame)
