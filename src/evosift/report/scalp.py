@@ -113,7 +113,7 @@ def _draw_figure(
     side = 2.7 if len(features) <= 1 else 1.9 if n_columns <= 3 else 1.6
     composite = bool(primaries) * (1.4 * side if n_rows > 1 else side)
     bars = 0.9 if rows and scale != "panel" else 0
-    widths = [composite, 0.52 * composite, *[side] * n_columns, bars]  # the second is for the key
+    widths = [composite, 0.48 * composite, *[side] * n_columns, bars]  # the second is for the key
     under_row = 0.4 if scale == "panel" else 0.1
     legend = _legend_entries(data, features + primaries)
     widths[-1] += max(0, 3.4 - sum(widths))  # the note needs room even where no head is drawn

@@ -57,7 +57,7 @@ class ScalpPanels:
         unsigned = (values < 0).any() and self.signed is not False
         heading = "composite, unsigned" if unsigned else "composite"
         self._annotate(ax, heading, features, (sizes == high).any(axis=1))
-        _draw_key(ax.inset_axes((1.02, 0, 0.42, 0.42)), features)
+        _draw_key(ax.inset_axes((0.98, 0, 0.42, 0.42)), features)
 
     def colour_bar(self, ax: Axes, image: AxesImage, below: bool = False) -> None:
         """Put a panel's colour scale to its right, or below it."""
