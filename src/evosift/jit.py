@@ -30,7 +30,7 @@ def compile_cached(
 
     An edit to the function's file, or to any of ``sources``, compiles it again.
     """
-    dispatcher = numba.njit(function, **options)
+    dispatcher: Any = numba.njit(function, **options)
     with suppress(OSError):  # there is no source file, as in a zip archive
         dispatcher._cache = _DiskCache(function, sources, options)
     return dispatcher
@@ -49,9 +49,9 @@ class _DiskCache(caching.NullCache):
             [_digest(Path(file)), *map(_first_digest, sorted(sources))],
             (sys.version, numba.__version__, llvmlite.__version__, options),
         )
-        locators = (
+        locators: list[Any] = (
             [caching.UserProvidedCacheLocator]
-            if config.CACHE_DIR
+            if config.CACHE_DIR  # type: ignore[attr-defined]
             else [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
         )
         self._folders = [Path(locator(function, file).get_cache_path()) for locator in locators]

@@ -77,7 +77,7 @@ def writing_whole(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _scratch_folder(parent: Path) -> Iterator[Path]:
-    # On Windows, tempfile takes a refusal for a clash of names, and some releases retry for hours.
+    # On Windows, tempfile takes a refusal for a clash of names, and keeps trying others.
     scratch = parent / f".writing-{uuid4().hex[:12]}"
     scratch.mkdir()
     try:
