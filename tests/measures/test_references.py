@@ -50,6 +50,33 @@ def test_angles_are_the_repaired_arctangent():
     np.testing.assert_allclose(score("weight_angle", model, data), expected, atol=1e-3)
 
 
+def test_weight_angles_can_rank_one_function_either_way():
+    """Three inputs act through their sum, and a penalty has left seven with next to no weight."""
+    model, data = plain_network(0, 10, 50, "tanh")
+    network = model.ensemble.networks[0]
+    weights = network.hidden_weights / 30
+    weights[:3] += np.resize([0.3, -0.3], 14)
+    weights[:3, :2] = 1, -1
+
+    def with_second_unit_times(sign):  # tanh is odd, so turning a unit's signs changes nothing
+        signs = np.where(np.arange(14) == 1, sign, 1).astype(np.float32)
+        turned = replace(
+            network,
+            hidden_weights=weights * signs,
+            hidden_bias=network.hidden_bias * signs,
+            output_weights=network.output_weights * signs[:, None],
+        )
+        return replace(model, ensemble=Ensemble((turned,)))
+
+    balanced, lopsided = with_second_unit_times(1), with_second_unit_times(-1)
+    np.testing.assert_allclose(*(m.predict(data.values) for m in (balanced, lopsided)), atol=1e-5)
+    low, high = (score("weight_angle", m, data) for m in (balanced, lopsided))
+    assert low[:3].max() < low[3:].min()
+    assert high[:3].min() > high[3:].max()
+    for each in (balanced, lopsided):
+        assert set(score("magnitude", each, data).argsort()[-3:]) == {0, 1, 2}
+
+
 def test_angles_in_blocks_and_against_a_sample():
     model, data = plain_network(0, 1600, 30)
     scaled = (data.values - data.values.min(axis=0)) / np.ptp(data.values, axis=0) - 0.5

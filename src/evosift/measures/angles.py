@@ -50,7 +50,12 @@ def input_angle(request: Request, *, max_others: int | None = _MAX_OTHERS) -> np
 
 
 def weight_angle(request: Request, *, max_others: int | None = _MAX_OTHERS) -> np.ndarray:
-    """Return each input's mean angle to the others, as vectors of weights to all hidden units."""
+    """Return each input's mean angle to the others, as vectors of weights to all hidden units.
+
+    This is distinctness, not importance. Inputs that act through one weighted sum have parallel
+    weights and score low, unless the layer's range is lopsided: centring then makes all weights
+    near zero parallel instead. Centring on zero is steadier, but ranks useless inputs first.
+    """
     model = network_model(request).trimmed()
     layers = [_weights_by_input(model, network) for network in model.ensemble.networks]
     trained = np.any([layer.any(axis=1) for layer in layers], axis=0)
