@@ -9,8 +9,8 @@ _HOME_OF = {
     "EvolvedRegressor": "estimators.evolved",
     "EvolvedSearchCV": "estimators.search_cv",
     "EvolvedSelector": "estimators.selector",
-    "plot_allele_frequencies": "report.history",
-    "plot_fitness": "report.history",
+    "plot_allele_frequencies": "report.plots.history",
+    "plot_fitness": "report.plots.history",
     "NetClassifier": "estimators.nets",
     "NetRegressor": "estimators.nets",
     "Result": "api",
@@ -22,7 +22,7 @@ _HOME_OF = {
     "prune": "estimators.explaining",
     "EvosiftError": "errors",
     "EvosiftWarning": "errors",
-    "scalp_map": "report.scalp",
+    "scalp_map": "report.plots.scalp",
 }
 
 __all__ = sorted([*_HOME_OF, "eeg", "plots"])

@@ -29,10 +29,8 @@ def fitted():
 @pytest.fixture
 def searches(monkeypatch):
     """The evaluator of every search that is run."""
-    made, real = [], fitting.NetEvaluator
-    monkeypatch.setattr(
-        fitting, "NetEvaluator", lambda *args, **kw: made.append(real(*args, **kw)) or made[-1]
-    )
+    made, real = [], fitting.HeldOutLoss
+    monkeypatch.setattr(fitting, "HeldOutLoss", lambda own: made.append(own) or real(own))
     return made
 
 

@@ -54,7 +54,7 @@ def test_the_positive_class_comes_second(values, positive):
 def test_guesses_can_be_overridden():
     assert infer_task(column(["yes", "no"]), positive="NO").classes == ("yes", "no")
     assert infer_task(column([0, 1]), positive="0").classes == (1, 0)
-    assert infer_task(column([0, 1, 2]), task="regression").read(column([2])).dtype == float
+    assert read_truth(infer_task(column([0, 1, 2]), task="regression"), column([2])).dtype == float
     assert len(infer_task(column(range(40)), task="classification").classes) == 40
 
 

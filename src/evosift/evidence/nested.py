@@ -17,6 +17,7 @@ from evosift.search.journal import Journal
 from evosift.tables.dataset import Dataset
 from evosift.tables.memory import free_memory, release_memory
 from evosift.tables.splits import Fold
+from evosift.tables.write import writing_whole
 from evosift.workers import Workers, checkpoint
 
 _BYTES_AT_ONCE = 250e6
@@ -148,8 +149,8 @@ class Runner:
             len(pilot.history.candidates), searching, fixed, self.expected, end - now
         )
         if record:
-            record.with_suffix(".draft").write_text(str(count))
-            record.with_suffix(".draft").replace(record)
+            with writing_whole(record) as draft:
+                draft.write_text(str(count))
         return count
 
     def begin(self, stage: str) -> None:

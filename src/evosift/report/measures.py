@@ -38,7 +38,9 @@ MEASURES = {
         "Olden et al. 2004",
     ),
     "weight_angle": Measure(
-        "weight angle", "How unlike the other inputs' its weights are.", "Gedeon 1997"
+        "weight angle",
+        "How unlike the other inputs' its weights are, which is not importance.",
+        "Gedeon 1997",
     ),
     "input_angle": Measure(
         "input angle",

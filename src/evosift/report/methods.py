@@ -66,7 +66,7 @@ def _modelling(summary: Summary) -> Iterator[str]:
     yield (
         f"A search (strategy “{search['strategy']}”, {counted(search['candidates'], 'candidate')}) "
         "chose the inputs and settings of neural networks with one hidden layer, by their fitness "
-        "on inner folds (after Hill, n.d.; Zheng, n.d.). The model averages the best networks."
+        "on inner folds (after Hill, n.d.; Zheng, n.d.). The model is a weighted mean of the best."
     )
     if settings["max_features"]:
         yield f"It could use at most {counted(settings['max_features'], 'input')}."
@@ -150,7 +150,7 @@ def _ranking(result: ResultData) -> Iterator[str]:
     named = [f"{each.name} ({each.source})" if each.source else each.name for each in used]
     yield (
         f"Inputs were ranked by {len(used)} measures, averaged over the folds: {joined(named)}. "
-        "The consensus is a trimmed geometric mean of the ranks, leaving out the input angle."
+        "The consensus is a trimmed geometric mean of the ranks, leaving out the two angles."
     )
     if "retraining" in result.tables:
         yield (

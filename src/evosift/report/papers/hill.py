@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from evosift.eeg.columns import parse_columns
-from evosift.report.history import plot_fitness
-from evosift.report.scalp import HILL_RGB, scalp_map
+from evosift.report.plots.history import plot_fitness
+from evosift.report.plots.scalp import HILL_RGB, scalp_map
 from evosift.results.result import ResultData
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from evosift.report.history import plot_fitness
+from evosift.report.plots.history import plot_fitness
 from evosift.results.result import ResultData
 
 _FIRST, _LAST = "#b4bac4", "#1f5fa8"

@@ -3,8 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from evosift.report.history import draw_allele_frequencies, plot_fitness
 from evosift.report.plots.canvas import label_generations, legend_above, new_axes, table_of
+from evosift.report.plots.history import draw_allele_frequencies, plot_fitness
 from evosift.report.plots.style import BLUE, GREY
 from evosift.results.result import ResultData
 

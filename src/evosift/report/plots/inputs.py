@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from evosift.errors import check_choice
+from evosift.evidence.records import Data
 from evosift.report.measures import measure_name, measures_in
 from evosift.report.phrases import support
 from evosift.report.plots.canvas import (
@@ -22,8 +23,8 @@ from evosift.report.plots.canvas import (
     room_for,
     table_of,
 )
+from evosift.report.plots.scalp import scalp_map
 from evosift.report.plots.style import BLUE, CLASS_COLOURS, GREY, INK, PALE
-from evosift.report.scalp import scalp_map
 from evosift.results.result import ResultData
 
 MOST_LEVELS = 12
@@ -95,7 +96,7 @@ def effect(result: ResultData, name: str | None = None, *, ax: Axes | None = Non
     return ax
 
 
-def _outcome(data: dict[str, Any]) -> str:
+def _outcome(data: Data) -> str:
     if not data["classes"]:
         return f"Predicted {label(data['target'], 1.1)}"
     return (

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evosift.errors import EvosiftError
+from evosift.evidence.records import Score, Summary
 from evosift.report.phrases import (
     BASELINE_NAMES,
     group_noun,
@@ -38,7 +39,7 @@ _MOST_NAMED_ROWS, _MOST_NUMBERED_CLASSES = 24, 10
 """What a figure has room for: lines of text down an axis, and numbers across a matrix."""
 
 
-def compared_models(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def compared_models(summary: Summary) -> dict[str, Score]:
     """Return every score on the outer folds, ours first."""
     found = {"Evolved model": summary["score"]}
     found |= {sentence_case(BASELINE_NAMES[n]): score for n, score in summary["baselines"].items()}

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evosift import metrics
 from evosift.errors import EvosiftError
 from evosift.evidence.nested import Runner
 from evosift.evidence.records import Tables
@@ -52,6 +51,12 @@ def bounded_encoding(data: Dataset, is_his: bool) -> Encoding:
         else:
             spread[at] = upper_bound(each.name, values, is_his)
     return Encoding.linear(origin, spread, fill)
+
+
+def _r2(rows: Dataset, predicted: np.ndarray) -> float:
+    """Return the share of chance's loss that is removed. For classes, that is McFadden's R²."""
+    chance = rows.task.chance_loss(rows.truth)
+    return 1 - rows.task.loss(rows.truth, predicted) / chance if chance else np.nan
 
 
 class _FoldAtOnce(NetEvaluator):
@@ -156,7 +161,7 @@ class ZhengStudy:
         return pd.DataFrame(rows)
 
     def _r2(self, network: Network, rows: np.ndarray) -> float:
-        return metrics.r2(self._train.truth[rows], common.predict(self.evaluator, network, rows))
+        return _r2(self._train.take(rows), common.predict(self.evaluator, network, rows))
 
     def _ten_folds(self, candidate: Candidate) -> TenFolds:
         last = candidate.settings["epochs"]
@@ -176,7 +181,7 @@ class ZhengStudy:
             "fold_selected": best + 1,
             "best_fold_r2": held_out.iloc[best],
             "mean_fold_r2": held_out.mean(),
-            "test_r2": metrics.r2(self._test.truth, model.predict(self._test.values)),
+            "test_r2": _r2(self._test, model.predict(self._test.values)),
         }
         return TenFolds(table, networks[best], summary)
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from evosift.report.plots.scalp_head import Head
+from evosift.report.plots.scalp_scores import ScalpScores
 from evosift.report.plots.style import INK
-from evosift.report.scalp_head import Head
-from evosift.report.scalp_scores import ScalpScores
 
 _MOST_NAMES = 6
 """More electrodes than this are named only on request, as their names would hide the map."""

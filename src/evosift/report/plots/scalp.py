@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from threadpoolctl import threadpool_limits
 
 from evosift.errors import EvosiftError, check_choice, listing
+from evosift.report.plots.scalp_head import CONFIRMED_MARK, INTERPOLATIONS, NO_SCORE_MARK, Head
+from evosift.report.plots.scalp_panels import ScalpPanels
+from evosift.report.plots.scalp_scores import ScalpScores, arrange
 from evosift.report.plots.style import INK, StandaloneFigure
-from evosift.report.scalp_head import CONFIRMED_MARK, INTERPOLATIONS, NO_SCORE_MARK, Head
-from evosift.report.scalp_panels import ScalpPanels
-from evosift.report.scalp_scores import ScalpScores, arrange
 
 HILL_RGB = ("theta", "alpha", "beta")
 """The bands that Hill's paper shows in red, green and blue."""
