@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,20 +10,19 @@ import pandas as pd
 from evosift.config import StudyConfig
 from evosift.eeg.columns import parse_columns
 from evosift.errors import EvosiftError, counted, did_you_mean, import_extra, listing
-from evosift.estimators.inputs import as_frame
 from evosift.search.fitness import net_fitness
 from evosift.search.space import space_for
 from evosift.search.strategies import strategy_named
 from evosift.studies.outer_split import outer_split
+from evosift.studies.reading import read_frame, typed_frame
 from evosift.studies.resuming import Fingerprint, chosen_settings, fingerprint
-from evosift.tables.cells import level_key, tidy_frame
+from evosift.tables.cells import level_key
 from evosift.tables.checks import find_hazards
 from evosift.tables.dataset import Dataset, equal_weights, is_constant_within
 from evosift.tables.limits import check_memory_for_study
 from evosift.tables.memory import release_memory
-from evosift.tables.names import expand_patterns, find_column, match_columns
-from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
-from evosift.tables.read import read_table
+from evosift.tables.names import expand_patterns, find_column
+from evosift.tables.provenance import read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
 from evosift.tables.schema import Schema
 from evosift.tables.splits import Split, copies
@@ -59,14 +56,6 @@ class Prepared:
     warnings: list[str]
 
 
-def read_frame(table: Any, config: StudyConfig) -> tuple[pd.DataFrame, list[str]]:
-    """Return a frame or a file's table, and notes on how it was read."""
-    if not isinstance(table, str | PathLike):
-        return as_frame(table)[0], []
-    found = read_table(Path(table), config, text_columns=config.label_columns)
-    return found.frame, found.notes
-
-
 def read_and_prepare(table: Any, config: StudyConfig, test: Any) -> Prepared:
     """Like ``prepare``, for frames or paths."""
     frame, notes = read_frame(table, config)
@@ -84,9 +73,8 @@ def prepare(
 ) -> Prepared:
     """Type the columns, give them roles, and check that the question can be answered."""
     n_training = len(frame)
-    frame = frame if test is None else _stack(frame, test, config)
-    table = tidy_frame(frame, text_columns=config.label_columns)
-    frame, notes = table.frame, [*notes, *table.notes]
+    frame, typing_notes = typed_frame(frame, test, config)
+    notes = [*notes, *typing_notes]
     known = frame[find_column(config.target, frame.columns, role="target")].notna().to_numpy()
     if known.any() and not known.all():
         notes.append(f"Dropped {counted(int((~known).sum()), 'row')} without a target.")
@@ -135,17 +123,6 @@ def _dataset(frame: pd.DataFrame, roles: Roles, config: StudyConfig, rows: np.nd
     design = _times(frame, roles), config.gap, units, subjects, rows
     data = Dataset(schema, task, values, truth, groups, np.ones(len(frame)), *design)
     return replace(data, weights=_weights(data))
-
-
-def _stack(frame: pd.DataFrame, test: pd.DataFrame, config: StudyConfig) -> pd.DataFrame:
-    frame, test = frame.rename(columns=str), test.rename(columns=str)
-    spare = {*expand_patterns(config.ignore, list(frame), role="--ignore"), PROVENANCE_COLUMN}
-    needed = [name for name in frame.columns if name not in spare or name in test]
-    try:
-        test = test[match_columns(needed, test.columns)].set_axis(needed, axis=1)
-    except EvosiftError as error:
-        raise EvosiftError(f"The held-out table does not match. {error}") from None
-    return pd.concat([frame, test], ignore_index=True)
 
 
 def _roles(frame: pd.DataFrame, config: StudyConfig) -> tuple[Roles, str | None]:

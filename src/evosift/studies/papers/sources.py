@@ -11,7 +11,7 @@ from evosift import eeg
 from evosift.config import StudyConfig
 from evosift.errors import EvosiftError, listing
 from evosift.studies.papers import listing as marks
-from evosift.studies.preparation import read_frame
+from evosift.studies.reading import read_frame
 from evosift.tables.names import present_columns
 
 _USUAL_TARGET = {"hill": "alcoholic", "zheng": marks.TARGET}
