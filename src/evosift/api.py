@@ -24,7 +24,7 @@ from evosift.results.result import ResultData
 from evosift.studies.listener import Listener
 from evosift.studies.preparation import Prepared, read_and_prepare
 from evosift.studies.resuming import check_same_study, open_journals
-from evosift.studies.settings_file import settings_toml
+from evosift.studies.settings_file import anchored_at, relative_to, settings_toml
 from evosift.studies.study import run_study
 from evosift.tables.memory import release_memory
 
@@ -45,7 +45,9 @@ class Result(ResultData):
 
         release_memory(math.inf)  # what the study used, which drawing would add to
         with drafting(folder) as drafts:
-            write_parts(self, drafts)
+            write_parts(
+                replace(self, settings_toml=relative_to(folder, self.settings_toml)), drafts
+            )
             write_report(self, drafts)
             write_summary(self, drafts)
 
@@ -66,15 +68,17 @@ class Result(ResultData):
 
     def _repr_html_(self) -> str:
         from evosift.report.page import fill
-        from evosift.report.words import answers
+        from evosift.report.words import answers, cautions
 
-        summary = self.summary
-        return fill("notebook.html", summary=summary, answers=answers(summary), tables=self.tables)
+        said = {"answers": answers(self.summary), "cautions": cautions(self.summary)}
+        return fill("notebook.html", tables=self.tables, **said)
 
 
 def load(folder: Folder) -> Result:
     """Open the folder of a finished run. Nothing in it is executed."""
-    return Result(**vars(read_result(Path(folder).expanduser())))
+    folder = Path(folder).expanduser()
+    found = read_result(folder)
+    return Result(**vars(replace(found, settings_toml=anchored_at(folder, found.settings_toml))))
 
 
 def study(
@@ -105,7 +109,8 @@ def study(
     def analyse(prepared: Prepared, runner: Runner) -> ResultData:
         found = run_study(prepared, runner)
         reached = found.summary["search"]["candidates"]
-        text = settings_toml(config, {"table": table, "test": test}, reached)
+        chosen = replace(config, map_subject=prepared.config.map_subject)  # a number, not a label
+        text = settings_toml(chosen, {"table": table, "test": test}, reached)
         return replace(found, settings_toml=text)
 
     prepare = partial(read_and_prepare, table, config, test)

@@ -181,6 +181,10 @@ class Question(Config):
         None, "group-pattern", "REGEX", "Finds the subject inside the group's labels."
     )
     unit: str | None = _option(None, "unit", "COL", "Each row's recording or visit.")
+    site: str | None = _option(None, "site", "COL", "Each row's site or batch. Scored apart too.")
+    allow: Sequence[str] = _option(
+        (), "allow", "COL", "Go on despite a stop about this column, which stays a threat."
+    )
     baseline: Sequence[str] = _option(
         (), "baseline", "COL...", "Known predictors: score what the others add."
     )

@@ -131,7 +131,7 @@ def test_eeg_names_bring_maps_in_which_the_two_classes_differ():
     tables = study(frame, group="subject", map_subject="3").tables
     assert tables["electrodes"]["electrode"][0] == "C4" and tables["bands"]["band"][0] == "beta"
     maps = tables["scalp"].query("input == 'C4_beta'").set_index("map")["score"]
-    assert maps["Class: 0"] < 0 < min(maps["Class: 1"], maps["Subject: 3"])
+    assert maps["Class: 0"] < 0 < min(maps["Class: 1"], maps["Subject #4"])
 
 
 def test_folds_whose_searches_end_at_different_counts_are_still_compared(monkeypatch):

@@ -75,7 +75,7 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
 
 
 def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
-    """Fit default histogram boosting. Of very many columns, it gets the most correlated."""
+    """Fit histogram boosting. Of very many columns, it gets the most correlated."""
     n_classes = len(data.task.classes)
     columns: Any = slice(None)
     if table.shape[1] > _MAX_BOOSTED_COLUMNS:
@@ -90,5 +90,8 @@ def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
         return np.column_stack([*map(np.searchsorted, edges, rows[:, columns].T, strict=True)])
 
     kind = HistGradientBoostingClassifier if n_classes else HistGradientBoostingRegressor
-    predict = _fit(kind(random_state=seed, early_stopping=False), data, binned(table))
+    # The usual 20 rows to a leaf would leave a small table, or a rare class, with no split at all.
+    leaf = int(np.clip(data.task.informative_groups(data.truth, np.arange(len(data))) // 8, 2, 20))
+    model = kind(min_samples_leaf=leaf, random_state=seed, early_stopping=False)
+    predict = _fit(model, data, binned(table))
     return lambda new: predict(binned(new))

@@ -12,7 +12,7 @@ from evosift.measures.angles import directions
 from evosift.measures.request import Ties, blocks
 from evosift.search.space import SearchSpace
 from evosift.tables.dataset import Dataset
-from evosift.tables.splits import sample_of
+from evosift.tables.splits import members_of, sample_of
 from evosift.workers import checkpoint
 
 ALIKE = 0.7
@@ -75,12 +75,6 @@ def cluster_inputs(vectors: np.ndarray, ties: Ties = ()) -> list[list[int]]:
     ]
     joined = SearchSpace(len(vectors), ties=[*linked, *ties]).locus_of
     return [cluster.tolist() for cluster in members_of(joined)]
-
-
-def members_of(labels: np.ndarray) -> list[np.ndarray]:
-    """Return the positions that have each label."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
 def _components(vectors: np.ndarray) -> np.ndarray:

@@ -85,8 +85,8 @@ def _calibration(held_out: HeldOut, label: int) -> pd.DataFrame:
 
 
 def by_group(held_out: HeldOut, labels: np.ndarray, classes: tuple[Any, ...]) -> pd.DataFrame:
-    """Return how each group fared. ``labels`` names every row's group."""
-    names, group = np.unique(labels[held_out.rows], return_inverse=True)
+    """Return how each group fared, by the number that the report gives it and by its label."""
+    numbers, first, group = np.unique(held_out.groups, return_index=True, return_inverse=True)
     truth, predicted = held_out.truth, held_out.predicted
     columns = {"loss": held_out.task.losses(truth, predicted)}
     if not classes:
@@ -97,4 +97,6 @@ def by_group(held_out: HeldOut, labels: np.ndarray, classes: tuple[Any, ...]) ->
             columns |= {"observed": truth, "predicted": predicted[:, 1]}
     means = {name: metrics.pool_means(v, group, held_out.weights) for name, v in columns.items()}
     rows = np.bincount(group[np.unique(held_out.rows, return_index=True)[1]])
-    return pd.DataFrame({"group": names, "rows": rows, **means})
+    return pd.DataFrame(
+        {"number": numbers + 1, "group": labels[held_out.rows[first]], "rows": rows, **means}
+    )

@@ -51,7 +51,7 @@ def explanations(
         # Two classes share one direction, or their maps would look the same.
         maps[f"Class: {name}"] = mean_shap(data.truth == label, 1 if len(classes) == 2 else label)
     if subject is not None:
-        maps[f"Subject: {subject}"] = mean_shap(np.asarray(data.subjects == subject))
+        maps[f"Subject {subject}"] = mean_shap(data.groups == int(subject.lstrip("#")) - 1)
     places = pd.Index(data.schema.names).get_indexer(columns.index)
     tables["scalp"] = pd.concat(
         pd.DataFrame(

@@ -79,18 +79,26 @@ class HeldOut:
             self.cross_validated,
         )
 
-    def within(self, labels: np.ndarray) -> Self:
-        """Leave only the differences between rows that share a label. Each label counts alike."""
+    def take(self, kept: np.ndarray) -> Self:
+        """Keep some entries."""
+        arrays = {name: a[kept] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
+        return type(self)(**vars(self) | arrays)
+
+    def within(self, labels: np.ndarray, evenly: bool = True) -> Self:
+        """Leave only the differences between rows that share a label.
+
+        If ``evenly``, each label counts alike however many rows it has.
+        """
         pool = self._pools(labels)[1]
+        cell = pool * self.predicted.shape[1] + self.truth if self.task.classes else pool
+        weights = self.weights / (np.bincount(cell, self.weights)[cell] if evenly else 1)
         if self.task.classes:
-            cell = pool * self.predicted.shape[1] + self.truth
-            weights = self.weights / np.bincount(cell, self.weights)[cell]
             return replace(self, folds=pool, weights=weights, expected=np.ones_like(self.expected))
         return replace(
             self,
             truth=self.truth - self._means(self.truth, pool)[pool],
             predicted=self.predicted - self._means(self.predicted, pool)[pool],
-            weights=self.weights / np.bincount(pool, self.weights)[pool],
+            weights=weights,
         )
 
     def comparable(self) -> tuple[np.ndarray, np.ndarray]:

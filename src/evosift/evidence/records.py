@@ -4,6 +4,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import pandas as pd
 
+from evosift.threats.finding import Threat
+
 type Tables = dict[str, pd.DataFrame]
 
 
@@ -63,6 +65,15 @@ class Prediction(TypedDict):
     permutation_test: PermutationTest | None
 
 
+class Sites(TypedDict):
+    """The score at a site that was not learnt from, within sites, and by the site alone."""
+
+    count: int
+    new_site: Score
+    within: Score
+    alone: Score
+
+
 class Cluster(TypedDict):
     """Inputs that are confirmed together."""
 
@@ -115,6 +126,7 @@ class Data(TypedDict):
     group: str | None
     unit: str | None
     order: str | None
+    site: str | None
     normalised_within: str | None
 
 
@@ -122,6 +134,8 @@ class Summary(Prediction, Inputs):
     """Every record of a study."""
 
     format_version: int
+    threats: list[Threat]
+    sites: Sites | None
     selected: list[str]
     search: Work
     data: Data

@@ -70,6 +70,7 @@ def listings(result: ResultData) -> dict[str, Listing]:
     found = {"models": _models(result), "levels": _levels(result)}
     makers = {
         "groups": _groups,
+        "sites": _sites,
         "clusters": _clusters,
         "importance": _importance,
         "columns": _columns,
@@ -142,12 +143,28 @@ def _groups(result: ResultData) -> Listing:
     worst = table.sort_values("loss", ascending=False, kind="stable").head(MOST_ROWS)
     rows = [
         [
-            Cell(_text(row["group"])),
+            Cell(f"#{row['number']}", row["number"]),
             *(_figure(row[c], spell(row[c])) for c, (_, spell) in columns.items()),
         ]
         for row in worst.to_dict("records")
     ]
     headings = [sentence_case(group_noun(result.summary)), *(name for name, _ in columns.values())]
+    return Listing(headings, rows, total=len(table))
+
+
+def _sites(result: ResultData) -> Listing:
+    table = result.tables["sites"]
+    rows = [
+        _cells(
+            str(row["site"]),
+            f"{row['groups']:,}",
+            number(row["value"]),
+            span({"value": row["value"], "interval": [row["low"], row["high"]]}),
+        )
+        for row in table.head(MOST_ROWS).to_dict("records")
+    ]
+    people = sentence_case(group_noun(result.summary)) + "s"
+    headings = ["Held-out site", people, metric_name(result.summary), "95% interval"]
     return Listing(headings, rows, total=len(table))
 
 

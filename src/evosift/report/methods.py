@@ -40,7 +40,7 @@ REFERENCES = {
 def methods(result: ResultData) -> list[str]:
     """Describe what this study did, and nothing that it did not."""
     summary = result.summary
-    parts = _modelling(summary), _scoring(summary), _ranking(result)
+    parts = _modelling(summary), _scoring(summary), _threats(summary), _ranking(result)
     return [text for sentences in parts if (text := " ".join(sentences))]
 
 
@@ -103,17 +103,31 @@ def _scoring(summary: Summary) -> Iterator[str]:
     linear = "logistic" if summary["data"]["classes"] else "ridge"
     yield (
         f"The baselines, on the same folds, were {linear} "
-        "regression with a tuned penalty, histogram gradient boosting with scikit-learn's default "
-        "settings, and the search's networks that kept every input."
+        "regression with a tuned penalty, histogram gradient boosting with leaves of 2 to 20 rows "
+        "to suit the table, and the search's networks that kept every input."
     )
     if known := summary.get("baseline"):
         yield (
             f"The procedure was repeated on the known predictors alone ({listing(known['inputs'])})"
             " and on the other inputs alone."
         )
+    if sites := summary["sites"]:
+        yield (
+            f"Each of the {sites['count']:,} levels of {summary['data']['site']} was also scored "
+            "by a model of the others, and shuffles stayed within them."
+        )
     if test := summary.get("permutation_test"):
         shuffles = counted(test["permutations"], "permutation")
         yield f"The whole procedure was rerun on {shuffles} of the outcome."
+
+
+def _threats(summary: Summary) -> Iterator[str]:
+    if not summary["threats"]:
+        yield (
+            "A screen for repeated subjects, near-copies, time order, sites and inputs that give "
+            "the outcome away found no threat to the result."
+        )
+    yield from (f"A threat to the result remains. {t['message']}" for t in summary["threats"])
 
 
 def _metric(summary: Summary) -> Iterator[str]:

@@ -10,7 +10,7 @@ from evosift.report.measures import MEASURES, measure_name
 from evosift.report.methods import methods, references
 from evosift.report.page import fill
 from evosift.report.plots.performance import MOST_DOTS
-from evosift.report.words import answers
+from evosift.report.words import answers, cautions
 from evosift.results.result import ResultData
 from evosift.tables.write import writing_whole
 
@@ -22,6 +22,7 @@ def write_report(result: ResultData, folder: Path) -> None:
         "study.html",
         summary=summary,
         answers=answers(summary),
+        cautions=cautions(summary),
         pictures=save_figures(result, folder / "figures"),
         listings=listings(result),
         tables=result.tables,

@@ -51,8 +51,15 @@ def answer(summary: Summary) -> list[str]:
     lines = []
     for each in answers(summary):
         lines += [f"{each.question} {each.verdict}", *(f"  {line}" for line in each.lines)]
-    lines += [f"  Warning: {text}" for text in summary["warnings"]]
+    lines += [f"  {kind}: {text}" for kind, text in cautions(summary)]
     return [printable(line) for line in lines]
+
+
+def cautions(summary: Summary) -> list[tuple[str, str]]:
+    """Return each threat to the result and then each other warning, with what it is called."""
+    threats = [each["message"] for each in summary["threats"]]
+    others = [text for text in summary["warnings"] if text not in threats]
+    return [("Threat", text) for text in threats] + [("Warning", text) for text in others]
 
 
 def _paper(paper: dict[str, Any]) -> Answer:
@@ -83,7 +90,9 @@ def _prediction(summary: Summary) -> Answer:
         verdict, tone = "Better than chance.", "good"
     else:
         verdict, tone = "Not shown to beat chance.", "none"
-    lines = [_headline(summary), _other_levels(summary), _decisions(summary), _rivals(summary)]
+    if summary["threats"] and tone == "good":
+        verdict, tone = "Better than chance, but the score may mislead.", "mixed"
+    lines = [say(summary) for say in (_headline, _other_levels, _sites, _decisions, _rivals)]
     question = f"Can {summary['data']['target']} be predicted for {unseen(summary)}?"
     return Answer(question, verdict, tone, [line for line in lines if line])
 
@@ -109,6 +118,16 @@ def _other_levels(summary: Summary) -> str:
         for unit, score in summary["other_scores"].items()
     ]
     return f"{metric_name(summary)} {', '.join(levels)}." if levels else ""
+
+
+def _sites(summary: Summary) -> str:
+    if not (sites := summary["sites"]):
+        return ""
+    return (
+        f"At a new site: {with_interval(sites['new_site'], label='')}. Within sites: "
+        f"{with_interval(sites['within'], label='')}. From {summary['data']['site']} alone: "
+        f"{with_interval(sites['alone'], label='')}."
+    )
 
 
 def _decisions(summary: Summary) -> str:
@@ -242,7 +261,11 @@ def _trust(summary: Summary) -> Answer:
         "none": "No effect is shown, and none is claimed.",
     }[level]
     tone = {"confirmed": "good", "exploratory": "mixed", "none": "none"}[level]
-    if (count := len(summary["warnings"])) and level != "none":
+    if (threats := summary["threats"]) and level != "none":
+        columns = [*dict.fromkeys(name for each in threats for name in each["columns"])]
+        about = f" about {listing(columns, 4)}" if columns else ""
+        verdict, tone = f"Not yet: see the threat{'s' * (len(threats) > 1)}{about}.", "mixed"
+    elif (count := len(summary["warnings"])) and level != "none":
         verdict, tone = f"With care: see the warning{'s' * (count > 1)}.", "mixed"
     lines = [
         *_meaning(summary),

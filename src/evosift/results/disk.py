@@ -13,7 +13,7 @@ import numpy as np
 
 from evosift.errors import EvosiftError
 from evosift.nets.model import Model
-from evosift.results.migration import FORMAT_VERSION, migrate_summary, migrate_usage
+from evosift.results.migration import FORMAT_VERSION, migrate_summary, migrate_tables, migrate_usage
 from evosift.results.model_format import MODEL_FILES, read_model, write_model
 from evosift.results.predictor import Predictor, Usage
 from evosift.results.result import ResultData
@@ -98,6 +98,7 @@ def read_result(folder: Path) -> ResultData:
         fold_models = [_read_model(folder, f"folds/{number}", files)[0] for number in numbers]
         settings = folder / SETTINGS_FILE
         text = settings.read_text("utf-8", errors="replace") if settings.is_file() else ""
+    tables = migrate_tables(tables, summary["format_version"])
     return ResultData(migrate_summary(summary), tables, read_predictor(folder), fold_models, text)
 
 

@@ -2,9 +2,15 @@
 
 from typing import Any, cast
 
-from evosift.evidence.records import Summary
+from evosift.evidence.records import Summary, Tables
+from evosift.threats.finding import Threat
 
 FORMAT_VERSION = 2
+_UNCHECKED = Threat(
+    kind="unchecked",
+    columns=[],
+    message="This run was saved by a release that did not screen tables for leaks. Run it again.",
+)
 
 
 def migrate_summary(summary: dict[str, Any]) -> Summary:
@@ -13,7 +19,17 @@ def migrate_summary(summary: dict[str, Any]) -> Summary:
         for rival in summary["baselines"].values():
             low = rival["lead"]["interval"][0]
             rival["lead"]["above_zero"] = low is not None and low > 0
+        # Those studies were not screened, so they cannot be said to have held up.
+        summary |= {"threats": [_UNCHECKED], "sites": None}
+        summary["data"] |= {"site": None}
     return cast(Summary, summary | {"format_version": FORMAT_VERSION})
+
+
+def migrate_tables(tables: Tables, version: int) -> Tables:
+    """Return a run's tables in today's form."""
+    if version == 1 and "groups" in tables:
+        tables["groups"].insert(0, "number", range(1, len(tables["groups"]) + 1))
+    return tables
 
 
 def migrate_usage(usage: dict[str, Any], version: int) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from evosift.evidence.records import Data
 from evosift.nets.model import Model
 from evosift.results.predictor import Predictor, Usage, training_ranges
 from evosift.studies.preparation import Prepared
+from evosift.studies.privacy import harmless_identifiers
 from evosift.tables.encoding import KINDS
 
 
@@ -27,6 +28,7 @@ def data_record(prepared: Prepared, predictor: Predictor) -> Data:
         group=roles.group,
         unit=roles.unit,
         order=roles.order,
+        site=roles.site,
         normalised_within=prepared.config.normalise_within,
     )
 
@@ -60,7 +62,7 @@ def predictor(prepared: Prepared, final: FoldResult) -> Predictor:
 
 def with_identifiers(prepared: Prepared, table: pd.DataFrame) -> pd.DataFrame:
     """Put the user's identifiers before a table whose index is the rows' positions."""
-    theirs = prepared.labels[prepared.roles.identifiers].iloc[table.index]
+    theirs = harmless_identifiers(prepared.labels, prepared.roles).iloc[table.index]
     theirs = theirs.rename(columns=lambda name: f"{name} (yours)" if name in table else name)
     return pd.concat([theirs, table], axis=1)
 
@@ -81,8 +83,7 @@ def columns_table(prepared: Prepared, model: Model) -> pd.DataFrame:
         },
         index=range(len(roles.inputs)),
     )
-    named = {getattr(roles, role): role for role in ("fold", "order", "unit", "group", "target")}
-    others = [{"column": name, "role": role} for name, role in named.items() if name][::-1]
+    others = [{"column": name, "role": role} for role, name in roles.named.items()]
     others += [
         {"column": n, "role": "left out", "detail": why} for n, why in roles.left_out.items()
     ]

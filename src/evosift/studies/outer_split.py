@@ -10,6 +10,7 @@ from evosift.tables.dataset import Dataset
 from evosift.tables.splits import Split, copies, given_folds, keep_apart, make_split
 
 _NEVER_HELD_OUT = ("train", "training", "-1")
+_NEVER_LEARNT = ("test", "testing", "holdout", "hold-out", "heldout", "held-out", "held out")
 _MAX_OWN_FOLDS = 200
 
 
@@ -44,6 +45,9 @@ def _own_split(data: Dataset, keys: np.ndarray, source: str) -> Split:
                 f"{counted(len(shared), 'group')} would be both learnt from and scored, being in "
                 f"more than one of {source}: {listing(shared)}. Put each group in just one."
             )
+    if (is_test := np.isin(keys, _NEVER_LEARNT)).any():
+        # The search makes folds of its own, so validation rows are simply more to learn from.
+        keys = np.where(is_test, "test", "train")
     folds = [fold for fold in given_folds(keys) if keys[fold.test[0]] not in _NEVER_HELD_OUT]
     if not folds or np.ptp(data.truth[np.hstack([fold.test for fold in folds])]) == 0:
         raise EvosiftError(f"The held-out rows of {source} all have one outcome: nothing to score.")

@@ -1,6 +1,6 @@
 """From a user's table and configuration to rows that are ready for a study, or to a refusal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,27 +8,28 @@ import numpy as np
 import pandas as pd
 
 from evosift.config import StudyConfig
-from evosift.eeg.columns import parse_columns
-from evosift.errors import EvosiftError, counted, did_you_mean, import_extra, listing
+from evosift.errors import EvosiftError, counted, import_extra, listing
 from evosift.search.fitness import net_fitness
 from evosift.search.space import space_for
 from evosift.search.strategies import strategy_named
 from evosift.studies.outer_split import outer_split
+from evosift.studies.privacy import subject_number, without_folders, without_rare_levels
 from evosift.studies.reading import read_frame, typed_frame
 from evosift.studies.resuming import Fingerprint, chosen_settings, fingerprint
-from evosift.tables.cells import level_key
-from evosift.tables.checks import find_hazards
 from evosift.tables.dataset import Dataset, equal_weights, is_constant_within
 from evosift.tables.limits import check_memory_for_study
 from evosift.tables.memory import release_memory
-from evosift.tables.names import expand_patterns, find_column
+from evosift.tables.names import expand_patterns, find_column, present_columns
 from evosift.tables.provenance import read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
+from evosift.tables.scan import name_rows
 from evosift.tables.schema import Schema
 from evosift.tables.splits import Split, copies
 from evosift.tables.target import infer_task, read_truth
 from evosift.tables.units import unit_numbers
 from evosift.tables.within import normalise_within, varying_inputs
+from evosift.threats.finding import ROWS, Threat
+from evosift.threats.screening import screen
 
 MIN_GROUPS, MIN_GROUPS_OF_A_CLASS = 5, 3
 """One for each fold; and one each to score on, to choose a model on, and to learn from."""
@@ -52,6 +53,7 @@ class Prepared:
     """The columns that have a role other than input."""
     scaled_within: list[str]
     recipe: dict | None
+    threats: list[Threat]
     notes: list[str]
     warnings: list[str]
 
@@ -86,22 +88,35 @@ def prepare(
     if within is not None:
         data, scaled = _normalised(data, frame, within, roles)
     is_test = None if test is None else data.row_numbers > n_training
-    split = outer_split(data, config, frame[roles.fold] if roles.fold else None, is_test)
-    kept = [roles.target, roles.group, roles.unit, roles.order, roles.fold, *roles.identifiers]
-    labels = frame[list(dict.fromkeys(filter(None, kept)))].reset_index(drop=True)
+    own_folds = frame[roles.fold] if roles.fold else None
+    split = outer_split(data, config, own_folds, is_test)
+    data, threats, regrouped = screen(frame, roles, data, split, _allowed(config, frame))
+    if regrouped:
+        _check_size(data, roles)
+        split = outer_split(data, config, own_folds, is_test)
+    data = without_rare_levels(data)
+    resolved = replace(_resolved(config, data), normalise_within=within)
+    config = replace(config, map_subject=resolved.map_subject)  # a number, not the person's label
+    kept = [*roles.named.values(), *roles.identifiers]
+    labels = frame[list(dict.fromkeys(kept))].reset_index(drop=True)
     recipe = read_provenance(frame).recipe
     return Prepared(
         data=data,
         split=split,
-        config=replace(_resolved(config, data), normalise_within=within),
+        config=resolved,
         settings=chosen_settings(config),
         fingerprint=fingerprint(config, data, labels.assign(_is_test=is_test), recipe),
         roles=roles,
         labels=labels,
         scaled_within=scaled,
         recipe=recipe,
-        notes=[*notes, *roles.notes, *_design_notes(data, roles, split)],
-        warnings=[*find_hazards(frame, roles), *_size_warnings(data, roles, config)],
+        threats=threats,
+        notes=[*notes, *roles.notes, *regrouped, *_design_notes(data, roles, split)],
+        warnings=[
+            *(each["message"] for each in threats),
+            *_oddities(frame, roles, data),
+            *_size_warnings(data, roles, config),
+        ],
     )
 
 
@@ -114,13 +129,18 @@ def _dataset(frame: pd.DataFrame, roles: Roles, config: StudyConfig, rows: np.nd
     schema = Schema.of(frame[roles.inputs])
     values = schema.read(frame)
     check_memory_for_study(schema, len(values))
-    subjects = group_labels(frame, roles).astype(str).to_numpy(object) if roles.group else None
+    subjects = None
+    if roles.group:
+        subjects = without_folders(group_labels(frame, roles).astype(str)).to_numpy(object)
     units = None if roles.unit is None else unit_numbers(frame, roles.unit, subjects)
     if subjects is not None:
         groups = pd.factorize(subjects)[0]
     else:
         groups = copies(values) if units is None else units
-    design = _times(frame, roles), config.gap, units, subjects, rows
+    times, gap = _times(frame, roles), config.gap
+    if times is not None and gap is None:  # settled here, so that the inner folds skip as much
+        gap = round(0.02 * len(np.unique(times)))
+    design = times, gap, units, subjects, _sites(frame, roles), rows
     data = Dataset(schema, task, values, truth, groups, np.ones(len(frame)), *design)
     return replace(data, weights=_weights(data))
 
@@ -139,6 +159,7 @@ def _roles(frame: pd.DataFrame, config: StudyConfig) -> tuple[Roles, str | None]
         unit=config.unit,
         order=config.order,
         fold=config.fold,
+        site=config.site,
         ignore=ignore,
         use=[*config.use, *config.baseline, *config.always_keep],
     )
@@ -159,7 +180,9 @@ def _resolved(config: StudyConfig, data: Dataset) -> StudyConfig:
         always_keep=[*expand_patterns(config.always_keep, inputs, role="--keep"), *baseline],
         feature_groups=[expand_patterns(t, inputs, role="--tie") for t in config.feature_groups],
         starts="defaults" if config.from_defaults else config.starts,
-        map_subject=None if config.map_subject is None else _subject(str(config.map_subject), data),
+        map_subject=None
+        if config.map_subject is None
+        else subject_number(str(config.map_subject), data),
     )
     strategy_named(config.strategy)
     net_fitness(config.fitness, data.task)
@@ -167,24 +190,6 @@ def _resolved(config: StudyConfig, data: Dataset) -> StudyConfig:
     if config.ebm:
         import_extra("interpret.glassbox", "ebm", "The measure 'ebm'")
     return config
-
-
-def _subject(wanted: str, data: Dataset) -> str:
-    if parse_columns(data.schema.names).empty:
-        raise EvosiftError(
-            "--map-subject draws a scalp map, but no input is named like an EEG feature, "
-            "such as 'C3_alpha'. Rename the columns, or leave the option out."
-        )
-    if data.subjects is None:
-        raise EvosiftError("--map-subject needs --group, to name the column of subjects.")
-    labels = pd.unique(data.subjects).tolist()
-    alike = [label for label in labels if level_key(label) == level_key(wanted)]
-    if wanted not in labels and len(alike) != 1:
-        raise EvosiftError(
-            f"--map-subject names {wanted!r}, which is no group.{did_you_mean(wanted, labels)} "
-            f"Choose from: {listing(labels)}."
-        )
-    return wanted if wanted in labels else alike[0]
 
 
 def _design_notes(data: Dataset, roles: Roles, split: Split) -> list[str]:
@@ -203,6 +208,39 @@ def _design_notes(data: Dataset, roles: Roles, split: Split) -> list[str]:
         f"Scored on {scored_on}"
         + (f", repeated {split.repeats} times." if split.repeats > 1 else "."),
     ]
+
+
+def _allowed(config: StudyConfig, frame: pd.DataFrame) -> list[str]:
+    """Return what may not stop the study. To ask for an input by its full name allows it too."""
+    named = expand_patterns([n for n in config.allow if n != ROWS], list(frame), role="--allow")
+    return [*named, *present_columns(config.use, frame), *({ROWS} & {*config.allow})]
+
+
+def _sites(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:
+    if roles.site is None:
+        return None
+    column = frame[roles.site]
+    if column.isna().any() or column.nunique() < 2:
+        raise EvosiftError(
+            f"The --site column {roles.site!r} needs a site in every row, and two sites or more."
+        )
+    return column.astype(str).to_numpy(object)
+
+
+def _oddities(frame: pd.DataFrame, roles: Roles, data: Dataset) -> Iterator[str]:
+    repeats = pd.DataFrame({"copy": copies(data.values), "truth": data.truth}).duplicated()
+    if repeats.any():
+        yield (
+            f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs "
+            f"and target as an earlier one ({name_rows(frame, repeats.to_numpy())}). "
+            "Delete any that were copied by accident."
+        )
+    target = frame[roles.target]
+    if target.dtype.kind == "O" and (count := int((target == "NA").sum())):
+        yield (
+            f"'NA' is taken as a class of {roles.target!r}, in {counted(count, 'row')}. "
+            "If it means that the outcome is missing, empty those cells."
+        )
 
 
 def _times(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:

@@ -1,16 +1,20 @@
 """The ``settings.toml`` that repeats a study. Its keys are the options of ``evosift run``."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import ParseError
 
 from evosift.config import StudyConfig, options_of
 from evosift.results.disk import plain
 
 _HEADING = "# Repeat this study with: evosift run --config settings.toml --out NEW_FOLDER\n"
+_HEADING += "# Paths start from this folder. If a table lies elsewhere, name it in the command.\n"
+_PATHS = ("table", "test", "join")
 
 
 def settings_toml(config: StudyConfig, sources: Mapping[str, Any], reached: int) -> str:
@@ -35,6 +39,36 @@ def settings_toml(config: StudyConfig, sources: Mapping[str, Any], reached: int)
     if callable(config.fitness) or not all(map(_is_listed, config.space.values())):
         remarks.append("# The fitness or the space has objects that only Python can give again.\n")
     return "".join([_HEADING, *remarks, tomlkit.dumps(_without_gaps(given))])
+
+
+def relative_to(folder: Path, text: str) -> str:
+    """Rewrite the tables' paths for a file in ``folder``, so that they name no user or machine.
+
+    A table that shares no folder with the run keeps only its name.
+    """
+    folder = folder.resolve()
+
+    def relative(path: Path) -> str:
+        path = path.parent.resolve() / path.name
+        shares_a_folder = path.parts[:2] == folder.parts[:2]
+        return path.relative_to(folder, walk_up=True).as_posix() if shares_a_folder else path.name
+
+    return _with_paths(text, relative)
+
+
+def anchored_at(folder: Path, text: str) -> str:
+    """Make the paths of a file in ``folder`` absolute, so that it can be saved elsewhere."""
+    return _with_paths(text, lambda path: str((folder / path).resolve()))
+
+
+def _with_paths(text: str, change: Callable[[Path], str]) -> str:
+    with suppress(ParseError):  # the user may have edited it, and nothing else depends on it
+        settings = tomlkit.parse(text)
+        for key in _PATHS:
+            if isinstance(path := settings.get(key), str):
+                settings[key] = change(Path(path))
+        return tomlkit.dumps(settings)
+    return text
 
 
 def _is_path(source: Any) -> bool:

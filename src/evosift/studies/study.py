@@ -13,6 +13,7 @@ from evosift.evidence.inputs import input_evidence
 from evosift.evidence.nested import FoldResult, Runner
 from evosift.evidence.prediction import prediction, standard_models
 from evosift.evidence.records import Summary, Work
+from evosift.evidence.sites import site_evidence, site_folds, site_threats
 from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train
 from evosift.results.disk import plain
@@ -38,6 +39,7 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
         folds = {0: Fold(np.arange(len(data)), np.zeros(0, int)), **folds}
     passes = 2 * bool(config.baseline) + config.permutations
     runner.expected += len(folds) + passes * len(split.folds)
+    runner.expected += 0 if data.sites is None else len(site_folds(data))
 
     runner.begin("Fitting the baselines")
     standard = standard_models(data, split.folds, runner)
@@ -48,17 +50,24 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
     fitted = runner.cross_validate("fold", config, data, folds, with_all_inputs=True)
     final, results = fitted[0], fitted[-len(split.folds) :]
     scores = prediction(config, data, split, results, standard, runner)
+    threats, warnings = list(prepared.threats), list(prepared.warnings)
+    sites, site_tables = None, dict[str, pd.DataFrame]()
+    if prepared.roles.site is not None:
+        sites, site_tables = site_evidence(config, data, results, runner)
+        threats += site_threats(prepared.roles.site, sites, scores["score"])
+        warnings += [each["message"] for each in threats[len(prepared.threats) :]]
     runner.begin("Weighing the inputs")
     inputs, input_tables = input_evidence(config, data, split, results, final, scores, runner)
 
     predictor, work = description.predictor(prepared, final), _work(config, final, runner)
-    warnings = list(prepared.warnings)
     if config.max_time is not None and work["searches_cut_short"]:
         warnings.append(_CUT_SHORT.format(**work))
     summary: Summary = {
         "format_version": FORMAT_VERSION,
         **scores,
         **inputs,
+        "threats": threats,
+        "sites": sites,
         "selected": final.fit.model.selected,
         "search": work,
         "data": description.data_record(prepared, predictor),
@@ -73,6 +82,7 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
     masks = {f"fold_{number}": each.fit.model.support for number, each in enumerate(results, 1)}
     tables = {
         **prediction_tables(data, split, results),
+        **site_tables,
         **input_tables,
         "columns": description.columns_table(prepared, final.fit.model),
         "fold_masks": pd.DataFrame({"input": data.schema.names, **masks}),

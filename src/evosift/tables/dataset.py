@@ -31,6 +31,8 @@ class Dataset:
     """Integers for the recordings or visits, if they are known."""
     subjects: np.ndarray | None = None
     """The groups' labels as text, if they are people and not just rows and their copies."""
+    sites: np.ndarray | None = None
+    """Each row's site as text, if the user has named them."""
     row_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     """Each row's place in the user's table, from 1."""
 

@@ -18,18 +18,23 @@ from evosift.tables.names import (
     named_like_fold,
     named_like_identifier,
     named_like_saved_index,
+    named_like_subject,
+    named_like_subject_or_kind,
     present_columns,
 )
 from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
 from evosift.tables.scan import blocks, name_rows, repeated_rows, text_columns_of
-from evosift.tables.subjects import MANY_LEVELS, SubjectCheck, extract_subject, names_subjects
 
 _IGNORED = "ignored on request"
 _BOOKKEEPING = "bookkeeping"
 _ROW_NUMBER = "row number"
 _IDENTIFIER = "identifier"
 _MAX_FOLDS = 20
+"""A column called ``fold`` with more values is a measurement, such as a fold change."""
 _MIN_ROWS_TO_JUDGE = 10
+"""Fewer values are often all different by chance."""
+MANY_LEVELS = 8
+"""A column with fewer values holds kinds, not a study's people."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Roles:
     unit: str | None = None
     order: str | None = None
     fold: str | None = None
+    site: str | None = None
     inputs: list[str] = field(default_factory=list)
     identifiers: list[str] = field(default_factory=list)
     """Columns to copy beside predictions."""
@@ -49,6 +55,16 @@ class Roles:
     notes: list[str] = field(default_factory=list)
     group_pattern: str | None = None
     """A regular expression that finds the subject inside each label of the group column."""
+    bookkeeping: frozenset[str] = frozenset()
+    """Columns that the table's maker lists as no inputs."""
+    recorded_group: str | None = None
+    """The column of subjects, as the table's maker gives it."""
+
+    @property
+    def named(self) -> dict[str, str]:
+        """The columns that have a role of their own, by that role."""
+        roles = ("target", "group", "unit", "order", "fold", "site")
+        return {role: name for role in roles if (name := getattr(self, role)) is not None}
 
 
 def assign_roles(
@@ -59,15 +75,17 @@ def assign_roles(
     unit: str | None = None,
     order: str | None = None,
     fold: str | None = None,
+    site: str | None = None,
     ignore: Iterable[str] = (),
     use: Iterable[str] = (),
     group_pattern: str | None = None,
 ) -> Roles:
-    """Give each column of a tidy frame its role, and refuse a forgotten or divided subject."""
+    """Give each column of a tidy frame its role."""
     columns = [name for name in frame.columns if name != PROVENANCE_COLUMN]
     asked = {"target": target, "group": group, "unit": unit, "order": order, "fold": fold}
+    asked["site"] = site
     roles = replace(_named_roles(frame, columns, asked), group_pattern=group_pattern)
-    taken = {roles.target, roles.group, roles.unit, roles.order, roles.fold}
+    taken = {*roles.named.values()}
     ignored, forced = _requests(columns, roles, ignore, use)
     left_out = dict.fromkeys(ignored - taken, _IGNORED)
     provenance = read_provenance(frame)
@@ -76,9 +94,12 @@ def assign_roles(
     settled = taken | ignored | forced | bookkeeping
     undecided = [name for name in columns if name not in settled]
 
-    subjects = _subject_check(frame, roles, columns)
-    _check_group(frame, roles, subjects, bookkeeping | ({roles.unit} - ignored - forced))
-    left_out |= dict.fromkeys(bookkeeping, _BOOKKEEPING) | _screen(frame, undecided, subjects)
+    if frame[roles.target].isna().all():
+        raise EvosiftError(f"The target column {roles.target!r} is empty. Choose another.")
+    people = pd.factorize(group_labels(frame, roles))[0]
+    if roles.group is None:
+        people[repeated_rows(frame, columns)] = -1
+    left_out |= dict.fromkeys(bookkeeping, _BOOKKEEPING) | _screen(frame, undecided, people)
 
     inputs = [n for n in columns if n in forced or (n not in taken and n not in left_out)]
     left_out = {name: left_out[name] for name in columns if name in left_out}
@@ -93,6 +114,8 @@ def assign_roles(
         inputs=inputs,
         identifiers=_identifiers(columns, roles, left_out),
         left_out=left_out,
+        bookkeeping=frozenset(bookkeeping),
+        recorded_group=provenance.group,
         notes=roles.notes + _left_out_notes(left_out),
     )
 
@@ -156,8 +179,8 @@ def _named_roles(frame: pd.DataFrame, columns: list[str], asked: dict[str, str |
         if role not in found and present and present[0] != target:
             found[role] = present[0]
             notes.append(f"The {role} column is {present[0]!r}, as recorded in the table.")
-    group, unit, order, fold = map(found.get, ("group", "unit", "order", "fold"))
-    return Roles(target, group, unit, order, fold, notes=notes)
+    group, unit, order, fold, site = map(found.get, ("group", "unit", "order", "fold", "site"))
+    return Roles(target, group, unit, order, fold, site, notes=notes)
 
 
 def _check_order(column: pd.Series) -> None:
@@ -179,40 +202,14 @@ def _requests(
         raise EvosiftError(f"The target {roles.target!r} cannot also be an input. Drop that --use.")
     if both := ignored_by_name & used_by_name:
         raise EvosiftError(f"Both --ignore and --use name {listing(sorted(both))}. Choose one.")
-    taken = {roles.target, roles.group, roles.unit, roles.order, roles.fold}
+    taken = {*roles.named.values()}
     forced = (forced - taken - ignored) | used_by_name
     return ignored - forced, forced
 
 
-def _subject_check(frame: pd.DataFrame, roles: Roles, columns: list[str]) -> SubjectCheck:
-    outcomes = pd.factorize(frame[roles.target], sort=True)[0]
-    if (outcomes < 0).all():
-        raise EvosiftError(f"The target column {roles.target!r} is empty. Choose another.")
-    groups = pd.factorize(group_labels(frame, roles))[0]
-    distinct = outcomes >= 0 if roles.group else ~repeated_rows(frame, columns)
-    has_classes = roles.target in text_columns_of(frame)
-    return SubjectCheck(roles.target, outcomes, has_classes, distinct, roles.group, groups)
-
-
-def _check_group(
-    frame: pd.DataFrame, roles: Roles, subjects: SubjectCheck, labels: set[str | None]
-) -> None:
-    """Refuse a group that divides the subjects inside its own labels, or those in ``labels``."""
-    if roles.group and not roles.group_pattern and roles.group in text_columns_of(frame):
-        subjects.check_stems(roles.group, frame[roles.group])
-    # A trial or recording rightly fixes the target, so these are judged by their names alone.
-    for name in sorted(filter(None, labels - {roles.group})):
-        levels, values = pd.factorize(frame[name])
-        is_subject = name == read_provenance(frame).group or names_subjects(name, len(values))
-        if is_subject and subjects.divides(levels):
-            subjects.stop(name, "names the subjects")
-
-
-def _screen(frame: pd.DataFrame, names: list[str], subjects: SubjectCheck) -> dict[str, str]:
-    """Return the reason for each column that should be no input, or stop at a subject."""
-    texts = text_columns_of(frame)
-    coded = {name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"}
-    reasons: dict[str, str | None] = {}
+def _screen(frame: pd.DataFrame, names: list[str], people: np.ndarray) -> dict[str, str]:
+    """Return the reason for each column that should be no input."""
+    texts, reasons = text_columns_of(frame), dict[str, str | None]()
     for some, values in blocks(frame, names):
         spread = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
         gaps = np.isnan(values)
@@ -225,8 +222,7 @@ def _screen(frame: pd.DataFrame, names: list[str], subjects: SubjectCheck) -> di
             elif width == 0 and not has_gaps:  # a tick or a blank is information
                 reasons[name] = "constant"
             elif (is_whole and width >= MANY_LEVELS - 1) or name in texts or _telling(name):
-                subjects.check_column(name, column, is_text=name in coded)
-                reasons[name] = _reason(frame, name, column, name in texts, subjects)
+                reasons[name] = _reason(frame, name, column, name in texts, people)
     return {name: reason for name, reason in reasons.items() if reason}
 
 
@@ -235,20 +231,23 @@ def _telling(name: str) -> bool:
 
 
 def _reason(
-    frame: pd.DataFrame, name: str, values: np.ndarray, is_text: bool, subjects: SubjectCheck
+    frame: pd.DataFrame, name: str, values: np.ndarray, is_text: bool, people: np.ndarray
 ) -> str | None:
-    present = values[subjects.distinct & ~np.isnan(values)]
-    n_levels = len(pd.unique(present))
+    """``people`` numbers each row's person, and is -1 for a row that repeats another."""
+    known = (people >= 0) & ~np.isnan(values)
+    present, n_levels = values[known], len(pd.unique(values[known]))
     if named_like_fold(name) and n_levels <= _MAX_FOLDS:
         return "marks a split of the rows"
-    is_varied = is_text and n_levels >= _MIN_ROWS_TO_JUDGE and n_levels > len(present) / 2
-    if is_varied and frame[name].dropna().astype("str").str.count(r"\S+").mean() >= 4:
-        return "free text"
-    is_unique_text = is_varied and n_levels >= 0.9 * len(present)
-    if is_unique_text or (is_text and named_like_identifier(name)):
-        subjects.check_stems(name, frame[name])
-    if is_unique_text:
-        return _IDENTIFIER
+    if is_text:
+        # A name or an address is one person's, however many rows that person has.
+        holders = pd.DataFrame({"level": present, "person": people[known]}).drop_duplicates()
+        is_varied = (
+            n_levels >= min(_MIN_ROWS_TO_JUDGE, people.max() + 1) and n_levels > len(holders) / 2
+        )
+        if is_varied and frame[name].dropna().astype("str").str.count(r"\S+").mean() >= 4:
+            return "free text"
+        if is_varied and n_levels >= 0.9 * len(holders):
+            return _IDENTIFIER
     is_index = named_like_saved_index(name) and not (present % 1).any()
     if is_index and (name.endswith((" 0", "__")) or n_levels == len(present)):
         return _ROW_NUMBER
@@ -258,10 +257,27 @@ def _reason(
         return None
     if named_like_identifier(name):
         return _IDENTIFIER
-    counts_rows = n_levels >= _MIN_ROWS_TO_JUDGE and present.min() in (0, 1)
-    if counts_rows and np.ptp(present) == n_levels - 1 and frame[name].dtype.kind in "iuf":
-        return _ROW_NUMBER
-    return None
+    if frame[name].dtype.kind not in "iuf" or n_levels < _MIN_ROWS_TO_JUDGE:
+        return None
+    # So many measurements in so narrow a range would repeat, even if some rows have been deleted.
+    from_the_start = present.min() in (0, 1) and np.ptp(present) < 1.25 * n_levels
+    never_repeats = n_levels**2 / (2 * np.ptp(present)) > 10 and not re.search("(?i)year|day", name)
+    return _ROW_NUMBER if from_the_start or never_repeats else None
+
+
+def names_subjects(name: str, n_levels: int) -> bool:
+    """Do the name and the count of levels suggest subjects? ``patient`` may be a yes or no."""
+    if named_like_subject(name):
+        return n_levels > 2 or bool(re.search("(?i)subj|participant|id$", name))
+    return n_levels >= MANY_LEVELS and named_like_subject_or_kind(name)
+
+
+def extract_subject(pattern: str, label: str) -> str | None:
+    """Return what the pattern's brackets capture, or all that it matches if it has none."""
+    match = re.search(pattern, label)
+    if match is None:
+        return None
+    return "_".join(filter(None, match.groups() or [match.group()])) or None
 
 
 def _identifiers(columns: list[str], roles: Roles, left_out: dict[str, str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from evosift.errors import EvosiftError
 from evosift.tables.dataset import Dataset
@@ -33,6 +34,20 @@ class Split:
     def n_folds(self) -> int:
         """The folds in one repeat."""
         return len(self.folds) // self.repeats
+
+
+def members_of(labels: np.ndarray) -> list[np.ndarray]:
+    """Return the positions that have each label."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def joined_labels(groups: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Number the rows so that those which share a group, or another label from 0 up, agree."""
+    known, count = others >= 0, int(groups.max()) + 1
+    ends, size = (groups[known], count + others[known]), count + int(others.max()) + 1
+    links = sparse.coo_array((np.ones(known.sum(), bool), ends), (size, size))
+    return pd.factorize(sparse.csgraph.connected_components(links, directed=False)[1][groups])[0]
 
 
 def sample_of(total: int, count: int | None, seed: Any) -> np.ndarray:

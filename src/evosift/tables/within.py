@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from evosift.tables.dataset import is_constant_within
+from evosift.tables.splits import members_of
 
 
 def varying_inputs(values: np.ndarray, is_category: np.ndarray, subjects: np.ndarray) -> np.ndarray:
@@ -20,8 +21,7 @@ def normalise_within(
     Ranks are used so that a subject's gain, offset and artefacts all drop out.
     """
     result = values.copy()
-    order = np.argsort(subjects, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(subjects[order])) + 1):
+    for rows in members_of(subjects):
         place = np.ix_(rows, np.flatnonzero(scaled))
         result[place] = special.ndtri(_mid_ranks(values[place], weights[rows]))
     return result

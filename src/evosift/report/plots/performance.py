@@ -213,7 +213,7 @@ def _group_rows(groups: pd.DataFrame, noun: str, ax: Axes | None) -> Axes:
         ax.set(yticks=[], ylabel=f"{len(groups):,} {noun}s, in order")
         ax.invert_yaxis()
     else:
-        names = [label(name, 1.2) for name in groups["group"]]
+        names = [f"#{number}" for number in groups["number"]]
         ax = ax or new_axes(max(1.6, 0.16 * len(names)), left=room_for(names), top=0.3)
         name_rows(ax, names)
         ax.hlines(groups.index, 0, 1, color=PALE, lw=0.4, zorder=0)

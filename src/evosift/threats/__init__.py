@@ -1,0 +1,1 @@
+"""Reasons that a score or its inputs may mislead, found before anything is trained."""
