@@ -63,7 +63,7 @@ def _answers(
     from evosift.eeg import is_recording, replay
     from evosift.tables.read import read_table
 
-    if any(map(is_recording, sources)):
+    if any(is_recording(source, predictor.usage.recipe) for source in sources):
         if predictor.usage.recipe is None:
             raise EvosiftError(
                 "This model's table was not made by `evosift eeg features`, so its inputs cannot "

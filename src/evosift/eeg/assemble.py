@@ -29,8 +29,10 @@ def complete_recipe(recipe: Recipe, recordings: list[Recording]) -> Recipe:
             recipe = replace(recipe, span=recipe.span or EVENT_SPAN)
         else:
             recipe = replace(recipe, window=recipe.window_seconds)
+    units = {recording.judged_unit for recording in recordings} - {None}
     return replace(
         recipe,
+        unit=units.pop() if len(units) == 1 else recipe.unit,
         locked=recordings[0].locked,
         evoked=[list(window) for window in windows],
         channels=_distinct(chain.from_iterable(dict.fromkeys(r.channels for r in recordings))),

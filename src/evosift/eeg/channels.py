@@ -41,7 +41,8 @@ def canonical(name: str) -> str:
     """Respell a channel: ``EEG T3-REF`` is ``T7``, and ``FP1-F7`` is ``Fp1-F7``."""
     bare = re.sub(r"^EEG[\W_]*(?=[A-Z])", "", name.strip(" ."), flags=re.IGNORECASE)
     first, *others = re.split(r"\s*[-_:]\s*", bare)
-    if all(other.upper() in REFERENCES for other in others):
+    # In 1-A1, which BioSemi writes for the first of several boxes, A1 is no reference.
+    if not first.isdigit() and all(other.upper() in REFERENCES for other in others):
         return ELECTRODES.get(first.upper(), first.upper() if first.upper() in EARS else first)
     parts = [part.upper() for part in (first, *others)]
     return "-".join(ELECTRODES[p] for p in parts) if set(parts) <= ELECTRODES.keys() else bare
@@ -54,7 +55,7 @@ def is_numbered(channel: str) -> bool:
 
 def is_lettered_cap(channels: Collection[str]) -> bool:
     """Whether these are BioSemi's A1, A2, ... B1, ..., whose C3 is not the standard C3."""
-    return {"A3", "A10", "B1", "B10"} <= {channel.upper() for channel in channels}
+    return sum(f"A{number}" in map(str.upper, channels) for number in range(3, 33)) >= 2
 
 
 @cache
@@ -62,7 +63,7 @@ def scalp_channels(names: Sequence[str]) -> dict[str, str]:
     """Map each scalp channel among a recording's names to its canonical spelling."""
     spelt = {name: canonical(name) for name in names if not _AUXILIARY.search(name)}
     if is_lettered_cap(spelt.values()):
-        return {name: name.strip().upper() for name in spelt}
+        return {name: channel.upper() for name, channel in spelt.items()}
     spelt = {name: channel for name, channel in spelt.items() if channel not in EARS}
     standard = {c for c in spelt.values() if set(c.upper().split("-")) <= ELECTRODES.keys()}
     if len(standard) < min(3, len(spelt) / 2):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evosift.eeg.sources import Source
 from evosift.errors import EvosiftError
 
 
@@ -23,9 +22,8 @@ def decoding() -> Iterator[None]:
 
 
 @contextmanager
-def naming(source: Source) -> Iterator[None]:
+def naming(where: object) -> Iterator[None]:
     """Put the recording's name on our errors, and on MNE's refusals."""
-    where = source.path if source.path and source.content is None else source.name
     try:
         yield
     except UnreadableError as error:

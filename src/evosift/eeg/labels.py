@@ -18,8 +18,11 @@ _SUBJECT_IN_NAME = re.compile(
     r"(?<![a-z])(?:sub-[a-z0-9]+|(?:sub|subj|subject|participant|patient)[-_ ]?\d+)", re.IGNORECASE
 )
 _SHORT_SUBJECT = re.compile(r"^[sp]\d{2,}", re.IGNORECASE)
-_EXTENSION = re.compile(r"\.(edf|bdf|gdf|vhdr|eeg|set|fif|fif\.gz)$", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"\.(edf|bdf|gdf|vhdr|eeg|set|fif|fif\.gz|mat|npy|csv|tsv|txt|dat|asc)$", re.IGNORECASE
+)
 _YES_OR_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"0", "1"}, {"patient", "control"})
+_BIDS_MISSING = "n/a"
 _BIDS_ENTITIES = {"ses": "session", "task": "task", "acq": "acquisition", "run": "run"}
 
 
@@ -72,6 +75,8 @@ class Sheet:
         frame = frame.rename(columns={subject: "subject"}).dropna(subset=self._key)
         self._rows = frame.drop_duplicates().to_dict("records")
         self._used: set[int] = set()
+        self.row_of: dict[str, int] = {}
+        """The row that each recording was given."""
         self._places = defaultdict(list)
         for at, row in enumerate(self._rows):
             self._places[(_key_of if self._file else _subject_key)(row[self._key])].append(at)
@@ -90,6 +95,8 @@ class Sheet:
             places = [
                 at for key in self._places if key.endswith(ending) for at in self._places[key]
             ]
+        if len(places) > 1:  # the same number may stand in each group
+            places = [at for at in places if _agrees(self._rows[at], source.labels)] or places
         if not places:
             return None
         row = self._rows[places[0]]
@@ -106,11 +113,18 @@ class Sheet:
         if self._names_subjects and pd.isna(row["subject"]):
             raise EvosiftError(f"The sheet has no subject for {source.name}. Fill it in.")
         self._used.add(places[0])
+        self.row_of[source.name] = places[0]
         return {name: value for name, value in row.items() if name != self._key}
 
     def unused(self) -> list[str]:
         """Return the files or subjects in the sheet that no recording matched."""
         return [str(row[self._key]) for at, row in enumerate(self._rows) if at not in self._used]
+
+
+def _agrees(row: dict[str, Any], labels: dict[str, Any]) -> bool:
+    """Whether a row says the same as a recording's path, in the labels that both have."""
+    said = {fold_text(name): _key_of(value) for name, value in labels.items() if name != "subject"}
+    return all(said.get(fold_text(name), _key_of(v)) == _key_of(v) for name, v in row.items())
 
 
 def _read(path: str | Path) -> pd.DataFrame:
@@ -176,8 +190,12 @@ def _read_participants(root: Path) -> dict[str, dict[str, Any]]:
     path = root / "participants.tsv"
     if not path.is_file():
         return {}
-    frame = read_table(path).frame.dropna(axis=1, how="all")
-    return {str(row.pop(frame.columns[0])): row for row in frame.to_dict("records")}
+    frame = read_table(path, text_columns=["participant_id"]).frame
+    frame = frame.mask(frame.map(lambda cell: str(cell).lower() == _BIDS_MISSING).astype(bool))
+    return {
+        "sub-" + str(row.pop(frame.columns[0])).removeprefix("sub-"): row
+        for row in frame.dropna(axis=1, how="all").to_dict("records")
+    }
 
 
 def _bids_labels(file_name: str, participants: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def measure(
     """Turn microvolts (..., samples) into (..., features)."""
     _check_bands(recipe, time_axis)
     bands = tuple(tuple(limits) for limits in recipe.bands.values())
-    if recipe.name == "hill":
+    if recipe.is_hill:
         return (np.abs(rfft(signals)) @ _amplitude_weights(time_axis, bands)).astype(np.float32)
     parts = []
     if bands:

@@ -1,6 +1,5 @@
 """Read many recordings on a pool of workers, each holding one at a time."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,7 +8,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evosift.eeg import archives, uci
+from evosift.eeg import archives, mne_warnings, uci
 from evosift.eeg.events import is_chosen
 from evosift.eeg.faults import UnreadableError, decoding, naming
 from evosift.eeg.measure import TimeAxis
@@ -19,6 +18,7 @@ from evosift.eeg.sources import KAGGLE_HEADER_BYTES, Kind, Source, kind_of
 from evosift.workers import Workers
 
 UNREADABLE = "unreadable"
+NOT_A_MATRIX = "not a matrix of numbers"
 _TRIALS_IN_A_TASK = 8
 """One UCI trial takes about as long to hand to a thread as to read."""
 
@@ -31,14 +31,8 @@ def read_recordings(
 ) -> Iterator[Recording]:
     """Yield the features of each recording, in order."""
     with ExitStack() as stack:
-        if recipe.cleans or recipe.span or any(s.kind is Kind.SIGNALS for s in sources):
-            import mne
-
-            # MNE's log level and Python's filters are global, so no thread sets its own.
-            stack.enter_context(mne.use_log_level("error"))
-            stack.enter_context(warnings.catch_warnings())
-            # MNE reads the metadata of epochs with a call that pandas 3.1 deprecates.
-            warnings.filterwarnings("ignore", "The inplace keyword", module="mne")
+        if recipe.cleans or recipe.span or any(source.has_signals for source in sources):
+            stack.enter_context(mne_warnings.catching())
         stack.enter_context(threadpool_limits(1, "blas"))
         workers = stack.enter_context(Workers(n_jobs))
         read = partial(_read_task, recipe=recipe, skip_unreadable=skip_unreadable)
@@ -53,7 +47,7 @@ def _unpack(sources: list[Source], skip_unreadable: bool) -> Iterator[Source | R
             yield source
             continue
         try:
-            with naming(source), decoding():
+            with naming(source.where), decoding():
                 yield from _members(source)
         except UnreadableError:
             if not skip_unreadable:
@@ -94,8 +88,9 @@ def _read_task(
             recordings.append(item)
             continue
         try:
-            with naming(item):
+            with naming(item.where), mne_warnings.collecting() as concerns:
                 recordings += _read(item, recipe, waiting)
+            recordings[-1].concerns += concerns
         except UnreadableError:
             if not skip_unreadable:
                 raise
@@ -112,8 +107,10 @@ def _read_task(
 
 
 def _read(source: Source, recipe: Recipe, waiting: _Waiting) -> list[Recording]:
-    if source.kind is Kind.SIGNALS:
-        from evosift.eeg.signals import read_signals
+    if source.kind is Kind.OTHER:
+        return [Recording(source.name, skipped=NOT_A_MATRIX)]
+    if source.has_signals:
+        from evosift.eeg.cutting import read_signals
 
         return [read_signals(source, recipe)]
     with decoding():
@@ -128,11 +125,12 @@ def _read(source: Source, recipe: Recipe, waiting: _Waiting) -> list[Recording]:
 
 def _take_trial(name: str, trial: uci.UciTrial, recipe: Recipe, waiting: _Waiting) -> Recording:
     recording = Recording(name, trial.labels, locked=True, is_uci=True, events=(trial.stimulus,))
+    recording.rate, recording.pass_band = uci.RATE, (0.0, uci.RATE / 2)
     recipe.check_for_trials()
     if recipe.events and not is_chosen(trial.stimulus, recipe.events):
         recording.skipped = "without the chosen events"
     elif recipe.cleans or recipe.span:
-        from evosift.eeg.signals import fill_from_trial
+        from evosift.eeg.cutting import fill_from_trial
 
         fill_from_trial(recording, trial, recipe)
     else:

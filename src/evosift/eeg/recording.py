@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from evosift.eeg.channels import ELECTRODES, canonical, scalp_channels
+from evosift.eeg.concerns import Concern
 from evosift.eeg.measure import TimeAxis, evoked_windows, feature_names, measure
 from evosift.eeg.settings import Recipe
 from evosift.errors import EvosiftError, listing
@@ -36,6 +37,19 @@ class Recording:
     """Windows left out, by reason."""
     left_out: tuple[str, ...] = ()
     dead: tuple[str, ...] = ()
+    """Channels that are empty in any row."""
+    bad: tuple[str, ...] = ()
+    """Those of them that are marked bad, or hold no number."""
+    rate: float = np.nan
+    slower: dict[int, float] = field(default_factory=dict)
+    """The own rates of channels that were sampled more slowly, by their place."""
+    pass_band: tuple[float, float] = (0.0, np.inf)
+    """As the file states it, before the recipe's filters."""
+    segments: tuple[tuple[float, float], ...] = ()
+    """The start and length in seconds of each stretch without a break. Trials have none."""
+    judged_unit: str | None = None
+    """The unit that the signal's size suggested, if none was stated."""
+    concerns: list[Concern] = field(default_factory=list)
     events: tuple[str, ...] = ()
     """The names of all events in the recording, chosen or not."""
     amplitude: float = np.nan
@@ -53,8 +67,8 @@ class Recording:
             names,
             names if eeg is None else tuple(eeg),
             None if recipe.channels is None else tuple(recipe.channels),
-            hill=recipe.name == "hill",
-            keep_all=recipe.name == "hill" and self.is_uci,
+            hill=recipe.is_hill,
+            keep_all=recipe.is_hill and self.is_uci,
         )
         return picks
 
@@ -83,7 +97,7 @@ def measure_recordings(
     values = measure(signals, time_axis, recipe, windows)
     ranges = np.ptp(signals, axis=-1)
     dead = ~(ranges > 0) | flat
-    if not (recipe.name == "hill" and recordings[0].is_uci):  # his table has zeros there
+    if not (recipe.is_hill and recordings[0].is_uci):  # his table has zeros there
         values[dead] = np.nan
     n_live = (~dead).sum(axis=(1, 2))
     amplitudes = ranges.sum(axis=(1, 2), where=~dead) / n_live.clip(1)

@@ -1,13 +1,21 @@
-"""The settings that turn recordings into feature columns, as plain data."""
+"""The options of `eeg features`, stated once, and the recipe that a table keeps of them.
+
+The module imports no scientific library, so that help is quick.
+"""
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
+from functools import partial
 from typing import Any, Self
 
+from evosift.config import Option, options_of
+from evosift.eeg import option_values as values
 from evosift.errors import EvosiftError, check_choice
 
-VERSION = 1
+VERSION = 2
+"""In version 1, windows keep their pace through a break. Since 2 they start anew after it."""
 
 STANDARD_BANDS = {
     "delta": [1.0, 4.0],
@@ -25,39 +33,117 @@ EVENT_SPAN = [-0.2, 0.8]
 """MNE's default baseline of 0.2 s, in a trial of one second that holds every evoked window."""
 
 
+def _option(
+    flag: str,
+    metavar: str,
+    help: str,
+    parse: Callable[[Any], Any] = float,
+    default: Any = None,
+    many: bool = False,
+) -> Any:
+    about = Option(flag, metavar, help, least=None, many=many)
+    return field(default=default, metadata={"option": about, "parse": parse})
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Times are in seconds, frequencies in Hz and voltages in microvolts.
 
-    ``evoked``, ``locked`` and ``channels`` may be left open, and are settled by the recordings.
+    ``evoked``, ``locked``, ``channels`` and ``unit`` may be left open for the recordings to settle.
     """
 
-    name: str = "standard"
-    bands: dict[str, list[float]] = field(default_factory=dict)
-    power: str = "absolute"
-    evoked: list[list[float]] | None = None
-    window: float | None = None
-    step: float | None = None
-    events: list[str] | None = None
-    span: list[float] | None = None
-    crop: list[Any] | None = None
-    channels: list[str] | None = None
-    highpass: float | None = None
-    lowpass: float | None = None
-    notch: float | None = None
-    reference: list[str] | None = None
-    reject: float | None = None
+    pattern: str | None = _option(
+        "pattern", "TEXT", "Labels from names: '{subject}_{state}.edf'.", values.pattern
+    )
+    rate: float | None = _option("rate", "HZ", "The sampling rate of plain matrices.")
+    channel_names: Any = _option(
+        "channel-names",
+        "NAMES|FILE",
+        "The channels of plain matrices, in order: Fp1,Fp2,... or a montage file.",
+        values.channel_names,
+    )
+    variable: str | None = _option(
+        "variable", "NAME", "The signal's variable, in .mat files that hold several.", str
+    )
+    unit: str | None = _option(
+        "unit", "UNIT", "uV, mV or V, where files state none. Default: by size.", values.unit
+    )
+    recipe: str = _option(
+        "recipe", "NAME", "'standard' (default), or 'hill' for his paper's.", str.lower, "standard"
+    )
+    bands: Any = _option(
+        "band",
+        "BAND",
+        "Bands such as 'alpha' or 'mu=8:12'. Default: delta to gamma.",
+        partial(values.bands, known=STANDARD_BANDS),
+        many=True,
+    )
+    power: str = _option(
+        "power", "KIND", "'absolute' (default), 'relative' or 'both'.", str.lower, "absolute"
+    )
+    evoked: list[list[float]] | None = _option(
+        "evoked",
+        "START:END",
+        "Windows in seconds after the event, or 'none'. Default: eight from 0.125.",
+        values.evoked,
+        many=True,
+    )
+    window: float | None = _option("window", "SECONDS", "Length of fixed windows. Default: 2.")
+    step: float | None = _option("step", "SECONDS", "From one window's start to the next.")
+    events: list[str] | None = _option(
+        "event", "NAME", "The events to cut trials around.", values.texts, many=True
+    )
+    span: Any = _option(
+        "span",
+        "START:END",
+        "Seconds around each event. Default: -0.2:0.8.",
+        partial(values.limits, option="--span"),
+    )
+    crop: Any = _option(
+        "crop",
+        "START:END",
+        "Seconds of each recording: 0:60, or 10: to its end.",
+        partial(values.limits, option="--crop", open_ended=True),
+    )
+    channels: list[str] | None = _option(
+        "channel", "NAMES", "Only these: C3,Cz,C4. Default: the scalp's.", values.names, many=True
+    )
+    highpass: float | None = _option("highpass", "HZ", "Filter out what is slower.")
+    lowpass: float | None = _option("lowpass", "HZ", "Filter out what is faster.")
+    notch: float | None = _option("notch", "HZ", "Filter out mains hum: 50 or 60.")
+    reference: Any = _option(
+        "reference", "NAMES", "'average', or channels: M1,M2.", values.lower_names
+    )
+    reject: float | None = _option(
+        "reject", "MICROVOLTS", "Drop windows with a larger peak-to-peak voltage."
+    )
+    column_order: str | None = _option(
+        "column-order", "ORDER", "For uci_eeg_features.mat: 'by-channel' or 'by-band'.", str
+    )
     locked: bool | None = None
     """Whether each row is a trial that is locked to an event."""
-    pattern: str | None = None
-    column_order: str | None = None
+    version: int = VERSION
+
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """Read options as the command or Python gives them. None stands for the default."""
+        known, settings = options_of(cls), {}
+        for name, value in options.items():
+            check_choice("option", name, known)
+            if value is not None:
+                settings[name] = known[name][0].metadata["parse"](value)
+        if settings.get("recipe") != "hill":
+            return cls(**{"bands": STANDARD_BANDS} | settings)
+        if "bands" in settings:
+            settings["bands"] = values.bands(options["bands"], HILL_BANDS)
+        return cls(**{"bands": HILL_BANDS} | settings | {"evoked": settings.get("evoked") or []})
 
     def __post_init__(self) -> None:
-        check_choice("recipe", self.name, ["standard", "hill"])
+        check_choice("recipe", self.recipe, ["standard", "hill"])
         check_choice("kind of power", self.power, ["absolute", "relative", "both"])
         if self.column_order is not None:
             check_choice("column order", self.column_order, ["by-channel", "by-band"])
-        for option in ("window", "step", "highpass", "lowpass", "notch", "reject"):
+        for option in ("rate", "window", "step", "highpass", "lowpass", "notch", "reject"):
             value = getattr(self, option)
             if value is not None and not 0 < value < math.inf:
                 raise EvosiftError(f"The {option} must be above 0, not {value:g}.")
@@ -79,9 +165,7 @@ class Recipe:
                 "Recordings are cut either into fixed windows or around events. "
                 "Leave out the window and step; the span sets the length of a trial."
             )
-        if self.name == "hill" and (
-            self.bands != HILL_BANDS or self.power != "absolute" or self.evoked
-        ):
+        if self.is_hill and (self.bands != HILL_BANDS or self.power != "absolute" or self.evoked):
             raise EvosiftError(
                 "Hill's recipe has its own three bands and no other features. "
                 "Use the standard recipe to choose bands, relative power or evoked windows."
@@ -90,9 +174,13 @@ class Recipe:
             raise EvosiftError("Relative power is a band's share of all bands. Give two or more.")
 
     @property
+    def is_hill(self) -> bool:
+        return self.recipe == "hill"
+
+    @property
     def window_seconds(self) -> float:
         """By default the length of Hill's trials, or else of one Welch segment."""
-        return self.window or (1.0 if self.name == "hill" else 2.0)
+        return self.window or (1.0 if self.is_hill else 2.0)
 
     @property
     def cleans(self) -> bool:
@@ -109,15 +197,17 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         settings = {key: value for key, value in asdict(self).items() if value is not None}
-        return json.loads(json.dumps({"version": VERSION, **settings}, default=float))
+        settings["name"] = settings.pop("recipe")
+        return json.loads(json.dumps(settings, default=float))
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        settings = {key: value for key, value in saved.items() if key != "version"}
-        if saved.get("version") != VERSION or settings.keys() - {f.name for f in fields(cls)}:
+        settings = {"recipe" if key == "name" else key: value for key, value in saved.items()}
+        unknown = settings.keys() - {f.name for f in fields(cls)}
+        if saved.get("version") not in range(1, VERSION + 1) or unknown:
             raise EvosiftError(
                 f"This feature recipe (version {saved.get('version')}) is not one that this "
-                f"evosift can replay (version {VERSION}). Use the evosift that made the table."
+                f"evosift can replay (up to {VERSION}). Use the evosift that made the table."
             )
         return cls(**settings)
 

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evosift.eeg.concerns import HARMLESS, THREATS, Topic
 from evosift.eeg.recording import Recording
 from evosift.errors import counted, listing
 
@@ -32,8 +34,33 @@ class Tally:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """Notes that also reach a caller who never reads the summary."""
+    threats: list[dict[str, Any]] = field(default_factory=list)
+    """What a study of the table must hear. No message names a file or a person."""
+    concerns: dict[Topic, dict[str, list[str]]] = field(default_factory=dict)
+    """By topic, the details of each recording."""
+
+    def threaten(self, kind: str, message: str, columns: list[str] | None = None) -> None:
+        self.threats.append({"kind": kind, "columns": columns or [], "message": message})
+
+    def voice_concerns(self) -> None:
+        """Turn the recordings' concerns into notes, warnings and threats."""
+        for topic, details_of in self.concerns.items():
+            names_with = defaultdict(list)
+            for name, details in details_of.items():
+                names_with[listing(filter(None, details), 3)].append(name)
+            groups = [
+                listing(names, 3) + f" ({detail})" * bool(detail)
+                for detail, names in names_with.items()
+            ]
+            line = f"{topic.value}: {listing(groups, 4)}."
+            (self.notes if topic in HARMLESS else self.warnings).append(line)
+            if topic in THREATS:
+                kind, text = THREATS[topic]
+                self.threaten(kind, text.format(recordings=counted(len(details_of), "recording")))
 
     def add(self, recording: Recording) -> None:
+        for topic, detail in dict.fromkeys(recording.concerns):
+            self.concerns.setdefault(topic, {}).setdefault(recording.name, []).append(detail)
         self.dropped.update(recording.dropped)
         self.events.update(dict.fromkeys(recording.events))
         if recording.skipped:

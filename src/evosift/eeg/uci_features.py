@@ -1,12 +1,14 @@
 """``uci_eeg_features.mat``: the ready-made features of the UCI study that Hill worked from."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import scipy  # loads scipy.io only when it is used
 
+from evosift.eeg.faults import UnreadableError, decoding
 from evosift.eeg.settings import HILL_BANDS
-from evosift.errors import EvosiftError, listing
+from evosift.errors import listing
 
 UCI_CHANNELS = (
     "FP1 FP2 F7 F8 AF1 AF2 FZ F4 F3 FC6 FC5 FC2 FC1 T8 T7 CZ C3 C4 CP5 CP6 CP1 CP2 P3 P4 PZ P8 P7 "
@@ -22,14 +24,18 @@ LABELS = {
 }
 
 
+def is_feature_file(path: Path) -> bool:
+    """Whether a MATLAB file has the study's class labels, which no plain recording has."""
+    with suppress(UnreadableError), decoding():
+        return any(name == "y_alcoholic" for name, *_ in scipy.io.whosmat(path))
+    return False
+
+
 def read_feature_file(path: Path, column_order: str | None) -> pd.DataFrame:
     """Read the file. It does not name its columns, so they get names only if the order is given."""
     content = scipy.io.loadmat(path)
     if missing := [key for key in ("data", *LABELS) if key not in content]:
-        raise EvosiftError(
-            f"It lacks {listing(missing)}, so it is not the feature file of the UCI study. "
-            "Export other MATLAB recordings as EEGLAB .set or EDF files."
-        )
+        raise ValueError(f"it lacks {listing(missing)}, which the UCI study's feature file has")
     channels = UCI_CHANNELS.split()
     if column_order == "by-channel":
         names = [f"{channel}_{band}" for channel in channels for band in HILL_BANDS]

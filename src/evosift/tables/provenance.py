@@ -5,7 +5,7 @@ filtering, stacking and a trip through a spreadsheet, which a side file or metad
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -25,6 +25,11 @@ class Provenance:
     """Columns that are inputs only on request."""
     recipe: dict[str, Any] | None = None
     """How to compute the same inputs from new recordings."""
+    threats: list[dict[str, Any]] = field(default_factory=list)
+    """Reasons that a study may mislead: each a ``kind``, ``columns`` and ``message``.
+
+    They reach saved results, so no message holds a path or a person's label.
+    """
 
     def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the table with this provenance as its last column."""
@@ -52,4 +57,5 @@ def read_provenance(frame: pd.DataFrame) -> Provenance:
             "comparable. Make it from all the recordings in one `evosift eeg features` command."
         )
     bookkeeping = list(dict.fromkeys(name for other in found for name in other.bookkeeping))
-    return Provenance(found[0].group, found[0].unit, bookkeeping, found[0].recipe)
+    threats = {json.dumps(t, sort_keys=True): t for other in found for t in other.threats}
+    return replace(found[0], bookkeeping=bookkeeping, threats=list(threats.values()))
