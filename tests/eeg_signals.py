@@ -4,8 +4,10 @@ import gzip
 
 import mne
 import numpy as np
+import pytest
 
 from evosift.eeg.uci_features import UCI_CHANNELS
+from evosift.tables.provenance import read_provenance
 
 
 def make_raw(microvolts, channels, rate=128):
@@ -51,3 +53,21 @@ def write_trial(folder, microvolts=None, subject="co2a0000001", number=0, stimul
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(trial_text(microvolts, subject, number, stimulus), 1))
     return path
+
+
+ALPHA = 20**2 / 2
+
+
+def alpha_at_c3(seconds=10, rate=128, seed=0):
+    """Pairs of name and microvolts: faint noise, and at C3 a rhythm with the power `ALPHA`."""
+    signals = noise(3, seconds, rate, seed) / 20
+    signals[0] += sine(10, 20, seconds, rate)
+    return list(zip(["C3", "Cz", "C4"], signals, strict=True))
+
+
+def assert_alpha(table, n_rows):
+    assert table["C3_alpha"].tolist() == pytest.approx([ALPHA] * n_rows, rel=0.05)
+
+
+def threats_of(table):
+    return [threat["kind"] for threat in read_provenance(table).threats]

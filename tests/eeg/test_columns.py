@@ -78,6 +78,11 @@ def test_small_caps_are_eeg(names):
     assert list(parse_columns(["age", *names]).index) == names
 
 
+def test_a_montage_with_both_names_of_an_electrode_gives_the_newer():
+    found = parse_columns(["T7_alpha", "T3_beta"], channels=["T7", "T3"], assume_eeg=True)
+    assert found["channel"].tolist() == ["T7", "T7"]
+
+
 def test_families_and_channels_without_a_position():
     names = crossed("C3 Cz nd Fp1-F7", "alpha relative_alpha 125to188ms -100to0ms")
     parsed = parse_columns([*names, "COH.C.alpha.a.FP1.b.FP2"])

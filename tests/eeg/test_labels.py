@@ -1,8 +1,10 @@
 import json
+import re
+from itertools import product
 
 import pandas as pd
 import pytest
-from eeg_signals import noisy_raw, save
+from eeg_signals import noisy_raw, save, threats_of
 from typer.testing import CliRunner
 
 from evosift import EvosiftError, EvosiftWarning, eeg
@@ -164,3 +166,52 @@ def test_a_diagnosis_called_patient_is_not_taken_for_the_subject(folder):
     sheet = pd.DataFrame({"file": ["007_rest", "007_task", "012_rest"], "patient": [1, 1, 0]})
     table = eeg.features(folder, sheet=sheet, pattern="{subject}_*")
     assert per_recording(table, "subject", "patient") == [["007", 1], ["007", 1], ["012", 0]]
+
+
+def numbered_in(top, *folders):
+    for seed, (name, number) in enumerate(product(folders, ["S01", "S02"])):
+        save(noisy_raw(seconds=2, seed=seed), top / name / f"{number}.fif")
+    return top
+
+
+@pytest.mark.parametrize(
+    ("label", "folders", "n_people", "threats"),
+    [
+        ("group", ["a", "b"], 4, []),
+        ("label", ["adhd", "controls"], 4, []),
+        ("condition", ["control", "drug"], 2, []),
+        ("group", ["pre", "post"], 2, []),
+        ("class", ["left", "right"], 2, ["subjects_in_several_groups"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Some subjects")
+def test_numbers_restart_in_groups_and_not_in_visits(tmp_path, label, folders, n_people, threats):
+    table = eeg.features(numbered_in(tmp_path, *folders), pattern=f"{{{label}}}/{{subject}}")
+    assert table["subject"].nunique() == n_people
+    assert threats_of(table) == threats
+    assert eeg.replay(read_provenance(table).recipe, tmp_path)["subject"].equals(table["subject"])
+
+
+def test_a_sheet_must_tell_restarting_numbers_apart(tmp_path):
+    options = {"recordings": numbered_in(tmp_path, "a", "b"), "pattern": "{group}/{subject}"}
+    sheet = pd.DataFrame({"subject": ["S01", "S02"] * 2, "group": [*"bbaa"], "age": [1, 2, 3, 4]})
+    assert eeg.features(**options, sheet=sheet)["age"].tolist() == [3, 4, 1, 2]
+    with pytest.raises(EvosiftError, match="fits both a/S01 and b/S01"):
+        eeg.features(**options, sheet=sheet[:2])
+
+
+def test_a_person_whose_diagnosis_changes_stays_one_person(tmp_path):
+    files = ["2020/S01", "2021/S01", "2020/S02", "2021/S02"]
+    sheet = pd.DataFrame({"file": files, "diagnosis": ["well", "ill", "well", "well"]})
+    with pytest.warns(EvosiftWarning, match="more than one value of 'diagnosis'"):
+        table = eeg.features(numbered_in(tmp_path, "2020", "2021"), sheet=sheet)
+    assert table["subject"].nunique() == 2
+
+
+@pytest.mark.filterwarnings("ignore:No subject is known")
+def test_threats_travel_with_stacked_tables_and_name_nobody(folder):
+    unknown = eeg.features(folder)
+    repeated = eeg.features({"S01": noisy_raw(), "S02": noisy_raw()})
+    stacked = pd.concat([unknown, repeated, unknown])
+    assert threats_of(stacked) == ["unknown_subjects", "repeated_recordings"]
+    assert not re.search("007|S01|fif", str(read_provenance(stacked).threats))

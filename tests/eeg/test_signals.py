@@ -180,6 +180,8 @@ def test_the_notch_removes_hum_and_the_reference_channel_is_missing():
         (["E1", "E2", "E3", "Cz", "ECG"], ["E1", "E2", "E3", "Cz"]),
         (["FP1-F7", "F7-T3", "VNS", "T3-T5"], ["Fp1-F7", "F7-T7", "T7-P7"]),
         (["A1", "A3", "A10", "B1", "B10", "EXG1"], ["A1", "A3", "A10", "B1", "B10"]),
+        (["A1", "A2", "A3", "A4", "Status"], ["A1", "A2", "A3", "A4"]),
+        (["1-A1", "1-A2", "1-A3"], ["1-A1", "1-A2", "1-A3"]),
         (["left", "right"], ["left", "right"]),
     ],
 )

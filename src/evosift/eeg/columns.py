@@ -94,7 +94,9 @@ def _key(channel: str) -> str:
 
 
 def _own_spellings(channels: Iterable[str]) -> dict[str, str]:
-    known = {_key(channel): channel for channel in channels}
+    # A montage may have both T7 and T3, and the newer name is to win.
+    newer_last = sorted(channels, key=lambda channel: channel.upper() not in OLDER_NAMES)
+    known = {_key(channel): channel for channel in newer_last}
     return known | {older: known[newer] for older, newer in OLDER_NAMES.items() if newer in known}
 
 

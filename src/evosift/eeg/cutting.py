@@ -12,9 +12,9 @@ from evosift.eeg.concerns import Concern, Topic
 from evosift.eeg.events import is_bad, is_chosen
 from evosift.eeg.faults import decoding
 from evosift.eeg.formats.opened import Opened
-from evosift.eeg.formats.opening import open_source
 from evosift.eeg.loading import Loader
 from evosift.eeg.measure import TimeAxis
+from evosift.eeg.opening import open_source
 from evosift.eeg.recording import Recording, measure_recordings
 from evosift.eeg.settings import EVENT_SPAN, Recipe
 from evosift.eeg.signals import Signals

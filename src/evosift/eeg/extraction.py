@@ -64,7 +64,7 @@ class Extraction:
     def _tell_people_apart(
         self, as_named: list[tuple[Source, dict[str, Any]]], sheet: Sheet | None
     ) -> None:
-        if not (groups := number_within_groups([labels for _, labels in as_named])):
+        if not (groups := number_within_groups(as_named)):
             return
         person_of: dict[int, str] = {}
         for source, labels in as_named:

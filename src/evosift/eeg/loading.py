@@ -90,7 +90,8 @@ class Loader:
 
     def continuous(self, timeline: Timeline, first: int, stop: int) -> Signals:
         """Load the samples from ``first`` up to ``stop``."""
-        names, values, flat = [], [], []
+        names: list[str] = []
+        values, flat = [], []
         for raw in self._parts:
             own = [name for name in self._names if name in raw.ch_names]
             picks, rate = [raw.ch_names.index(name) for name in own], raw.info["sfreq"]
@@ -101,7 +102,9 @@ class Loader:
                 part = _upsampled(part, rate, timeline)[:, first:stop]
                 is_flat = is_flat[:, (np.arange(first, stop) * rate / self.rate).astype(int)]
                 self._recording.slower |= {self._names.index(name): rate for name in own}
-            names, values, flat = names + own, [*values, part], [*flat, is_flat]
+            names += own
+            values.append(part)
+            flat.append(is_flat)
         order = [names.index(name) for name in self._names]
         signals = self._signals(_stacked(values, order), _stacked(flat, order))
         spans = np.clip(timeline.segments, first, stop) - first
@@ -135,7 +138,7 @@ class Loader:
             stem = re.sub(r"-\d+$", "", name)
             sharing[stem if {f"{stem}-0", f"{stem}-1"} <= {*names} else name].append(name)
         scalp = scalp_channels(tuple(sharing))
-        stored_as = {}
+        stored_as: dict[str, str] = {}
         for name, twins in sharing.items():
             if len(twins) > 1 and name in scalp:
                 twins = self._distinct(twins)

@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from evosift.eeg.sources import Source
+
 # Nothing in the files says whether rest/01 and task/01 are one person and patients/01 and
 # controls/01 two. Only the words do, so where they do not, they stay one and the user is told.
 _OF_PEOPLE = re.compile(
-    r"group|diagnos\w*|dx|class|cohort|disease|disorder|sex|gender|site|cent(re|er)|hospital"
+    r"group|diagnos\w*|dx|cohort|disease|disorder|sex|gender|site|cent(re|er)|hospital"
 )
 _OF_VISITS = re.compile(
     r"condition|cond|state|task|session|ses|run|visit|day|night|time\w*|phase|block|trial|eyes|"
@@ -42,16 +44,26 @@ def is_group(name: str, recordings: Iterable[Labels]) -> bool | None:
     )
 
 
-def number_within_groups(recordings: list[Labels]) -> list[str]:
+def number_within_groups(recordings: list[tuple[Source, Labels]]) -> list[str]:
     """Put the group before each subject if subjects recur in groups. Return the groups' labels."""
-    used = []
-    while groups := [
-        name
-        for name in labels_that_vary(recordings)
-        if name not in used and is_group(name, recordings)
-    ]:
-        used.append(groups[0])
-        for labels in recordings:
-            if labels.get("subject") is not None and pd.notna(labels.get(groups[0])):
-                labels["subject"] = f"{labels[groups[0]]}/{labels['subject']}"
+    known = [(source, labels) for source, labels in recordings if labels.get("subject")]
+    leads = [_before_subject(source, labels["subject"]) for source, labels in known]
+    described = [labels for _, labels in known]
+    used: list[str] = []
+    for name in labels_that_vary(described):
+        # Numbers can restart only below what sets the groups apart in the path.
+        leads_the_path = all(
+            str(labels.get(name)).lower() in lead
+            for labels, lead in zip(described, leads, strict=True)
+        )
+        if leads_the_path and is_group(name, described) and name in labels_that_vary(described):
+            used.append(name)
+            for labels in described:
+                labels["subject"] = f"{labels[name]}/{labels['subject']}"
     return used
+
+
+def _before_subject(source: Source, subject: str) -> str:
+    path = str(source.where).lower()
+    places = re.finditer(rf"(?<!\d){re.escape(subject.lower())}(?!\d)", path)
+    return path[: max((place.start() for place in places), default=0)]

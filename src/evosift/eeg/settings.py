@@ -74,7 +74,7 @@ class Recipe:
     bands: Any = _option(
         "band",
         "BAND",
-        "Bands such as 'alpha' or 'mu=8:12'. Default: delta to gamma.",
+        "One or more like 'alpha' or 'mu=8:12'. Default: delta to gamma.",
         partial(values.bands, known=STANDARD_BANDS),
         many=True,
     )
@@ -91,7 +91,11 @@ class Recipe:
     window: float | None = _option("window", "SECONDS", "Length of fixed windows. Default: 2.")
     step: float | None = _option("step", "SECONDS", "From one window's start to the next.")
     events: list[str] | None = _option(
-        "event", "NAME", "The events to cut trials around.", values.texts, many=True
+        "event",
+        "NAME",
+        "Cut a trial around this event. There may be several.",
+        values.texts,
+        many=True,
     )
     span: Any = _option(
         "span",
@@ -127,16 +131,17 @@ class Recipe:
     @classmethod
     def from_options(cls, **options: Any) -> Self:
         """Read options as the command or Python gives them. None stands for the default."""
-        known, settings = options_of(cls), {}
+        known = options_of(cls)
+        is_hill = str(options.get("recipe")).lower() == "hill"
+        settings: dict[str, Any] = {"bands": HILL_BANDS if is_hill else STANDARD_BANDS}
         for name, value in options.items():
             check_choice("option", name, known)
             if value is not None:
                 settings[name] = known[name][0].metadata["parse"](value)
-        if settings.get("recipe") != "hill":
-            return cls(**{"bands": STANDARD_BANDS} | settings)
-        if "bands" in settings:
-            settings["bands"] = values.bands(options["bands"], HILL_BANDS)
-        return cls(**{"bands": HILL_BANDS} | settings | {"evoked": settings.get("evoked") or []})
+        if is_hill:
+            settings["bands"] = values.bands(options.get("bands") or HILL_BANDS, HILL_BANDS)
+            settings["evoked"] = settings.get("evoked") or []
+        return cls(**settings)
 
     def __post_init__(self) -> None:
         check_choice("recipe", self.recipe, ["standard", "hill"])

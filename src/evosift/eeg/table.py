@@ -108,7 +108,7 @@ def replay(recipe: dict[str, Any], paths: Any, n_jobs: int | None = None) -> pd.
     label_from_names(signals, settings.pattern, must_match=False)
     for source in signals:
         source.labels["subject"] = source.labels.get("subject") or guess_subject(source)
-    number_within_groups([source.labels for source in signals])
+    number_within_groups([(source, source.labels) for source in signals])
     for source in signals:
         source.labels = {"subject": source.labels["subject"]}
     extraction = Extraction(settings, n_jobs)

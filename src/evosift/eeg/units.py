@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 VOLTS = {"V": 1.0, "mV": 1e-3, "uV": 1e-6, "nV": 1e-9}
-TYPICAL_VOLTS = 2e-5
-"""Scalp EEG deviates by 5 to 100 µV within a second, and units are a thousandfold apart."""
+LARGEST_SPREAD = {"V": 5e-4, "mV": 0.2, "uV": np.inf}
+"""Scalp EEG deviates by 5 to 100 µV within a second. Doubt goes to µV, by far the commonest."""
 
 # Headers are meant to be ASCII, so µ arrives in every encoding, or as a question mark.
 _PREFIXES = {"V": "", "mV": "m|milli", "uV": r"u|mc|micro|\?|[^\x00-\x7f]+", "nV": "n|nano"}
@@ -31,5 +31,4 @@ def likeliest_unit(values: np.ndarray, rate: float) -> str | None:
     if not (spreads > 0).any():
         return None
     spread = np.median(spreads[spreads > 0])
-    # Without nanovolts, which an amplifier's raw counts would be taken for.
-    return min(("V", "mV", "uV"), key=lambda u: abs(np.log(spread * VOLTS[u] / TYPICAL_VOLTS)))
+    return next(unit for unit, largest in LARGEST_SPREAD.items() if spread <= largest)

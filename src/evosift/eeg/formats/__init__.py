@@ -1,1 +1,1 @@
-"""One reader for each format. Each gives an `Opened`, and `opening` picks the reader."""
+"""One reader for each format. Each gives an `Opened`."""

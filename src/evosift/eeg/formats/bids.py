@@ -45,7 +45,8 @@ def add_sidecars(opened: Opened, path: Path, root: Path) -> None:
 def _describe_channels(opened: Opened, table: pd.DataFrame) -> None:
     name_of = {canonical(name).upper(): name for name in opened.types}
     unknown = []
-    for row in table.reindex(columns=["name", "type", "units", "status"]).fillna("").to_numpy():
+    columns = ["name", "type", "units", "status"]
+    for row in table.fillna("").reindex(columns=columns, fill_value="").to_numpy():
         listed, kind, unit, status = (cell.strip() for cell in row)
         name = listed if listed in opened.types else name_of.get(canonical(listed).upper())
         if name is None:

@@ -49,7 +49,7 @@ def _companion(header: Path, named: str, usual: str, concerns: list[Concern]) ->
     choices = [header.with_suffix(stated.suffix or usual), header.with_suffix(usual)]
     found = next(filter(Path.is_file, [*choices, header.parent / named]), None)
     if found and named and found.name != stated.name:
-        concerns.append(Concern(Topic.COMPANION, f"{found.name}, not {stated.name}"))
+        concerns.append(Concern(Topic.COMPANION, f"{found.name} for {stated.name}"))
     return found
 
 
