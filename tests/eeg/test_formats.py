@@ -297,3 +297,19 @@ def test_bands_outside_the_pass_band_are_left_out_unless_named(tmp_path):
         np.testing.assert_allclose(table.filter(like="C"), named.filter(like="C"), rtol=1e-5)
         with pytest.warns(EvosiftWarning, match="Filtered out.*gamma"):
             assert threats_of(eeg.features(given, bands="gamma", **options)) == ["filtered_band"]
+
+
+def test_files_that_end_within_a_sample_keep_what_they_hold(tmp_path):
+    write_brainvision(tmp_path / "S01.vhdr", alpha_at_c3())
+    for path in (tmp_path / "S01.eeg", save(as_raw(alpha_at_c3(seed=1)), tmp_path / "S02.fif")):
+        path.write_bytes(path.read_bytes()[:-5001])
+    with pytest.warns(EvosiftWarning, match="Cut short: S01.*S02"):
+        assert_alpha(eeg.features(tmp_path), 6)
+
+
+def test_one_signal_under_two_spellings_is_one_channel_and_may_be_the_reference(tmp_path):
+    c3, cz, c4 = alpha_at_c3()
+    signals = [c3, ("T3", cz[1]), ("T7", cz[1]), ("A1", c4[1]), ("A1", c4[1])]
+    table = eeg.features(write_edf(tmp_path / "a.edf", signals, 10), reference="A1")
+    assert list(table.filter(like="_alpha")) == ["C3_alpha", "T7_alpha"]
+    assert_alpha(table, 5)

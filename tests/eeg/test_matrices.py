@@ -142,3 +142,38 @@ def test_the_command_reads_matrices_and_a_model_tells_them_from_its_tables(tmp_p
     recipe = read_provenance(pd.read_csv(out)).recipe
     assert eeg.is_recording(matrix, recipe)
     assert not eeg.is_recording(matrix) and not eeg.is_recording(out, recipe)
+
+
+def test_a_header_may_state_each_channels_unit(tmp_path):
+    frame = (FRAME * [1000, 1, 1e-3]).set_axis(["C3 (nV)", "Cz_uV", "C4[mV]"], axis=1)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    table = eeg.features(tmp_path, rate=128)
+    assert_alpha(table, 2)
+    assert table[["Cz_beta", "C4_beta"]].stack().between(0.02, 0.2).all()
+
+
+def test_a_clock_never_takes_the_place_of_a_missing_channel(tmp_path):
+    np.save(tmp_path / "a.npy", np.column_stack([SECONDS, FRAME[["C3", "Cz"]]]))
+    assert_alpha(eeg.features(tmp_path, rate=128, channel_names="t,C3,Cz"), 2)
+    with pytest.raises(EvosiftError, match="only rises counts as the time"):
+        eeg.features(tmp_path, rate=128, channel_names=NAMES)
+
+
+@pytest.mark.parametrize("spelling", ["", "NaN"])
+@pytest.mark.parametrize("turned", [False, True])
+def test_time_passes_in_samples_that_every_channel_lacks(tmp_path, spelling, turned):
+    frame = FRAME.mask((FRAME.index.to_series() // 10 == 5), axis=0)
+    (frame.T if turned else frame).to_csv(
+        tmp_path / "a.csv", index=turned, header=not turned, na_rep=spelling
+    )
+    assert eeg.features(tmp_path, rate=128)["start"].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("clock", "starts"), [(SECONDS % 2.5, [0]), (np.arange(512) % 200, [0, 2])]
+)
+def test_a_time_that_starts_again_is_a_break_and_a_counter_that_wraps_is_not(
+    tmp_path, clock, starts
+):
+    np.save(tmp_path / "a.npy", np.column_stack([clock, FRAME]))
+    assert eeg.features(tmp_path, rate=128, channel_names=NAMES)["start"].tolist() == starts

@@ -17,10 +17,11 @@ class Topic(Enum):
     NUMBERED = "Channels are numbered in order, as they have no names (--channel-names gives them)"
     COMPANION = "The header names another file than the one that was read"
     SIDECAR = "In channels.tsv but not in the recording"
+    TEXT = "On reading the text"
     MNE = "MNE warns"
 
 
-HARMLESS = {Topic.BREAKS, Topic.UNIT, Topic.NUMBERED}
+HARMLESS = {Topic.BREAKS, Topic.UNIT, Topic.NUMBERED, Topic.TEXT}
 """These are only in the summary. The others are also raised as warnings."""
 
 THREATS = {

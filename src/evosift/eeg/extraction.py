@@ -56,6 +56,7 @@ class Extraction:
         self._note_guesses(unnamed)
         self._tell_people_apart(as_named, sheet)
         self._check_groups([source.labels for source in listed])
+        self.tally.notes += sheet.notes if sheet else []
         if sheet and (unused := sheet.unused()):
             self.tally.notes.append(f"In the sheet but not found: {listing(unused)}.")
         unlisted = set(self.tally.skipped.get(UNLISTED, ()))

@@ -60,7 +60,9 @@ class Sheet:
     """The user's table of recordings, or of subjects, with whatever is known about each."""
 
     def __init__(self, sheet: str | Path | pd.DataFrame) -> None:
-        frame = sheet.rename(columns=str) if isinstance(sheet, pd.DataFrame) else _read(sheet)
+        frame, self.notes = (
+            (sheet.rename(columns=str), []) if isinstance(sheet, pd.DataFrame) else _read(sheet)
+        )
         self._file = next((c for c in frame if _FILE_COLUMN.fullmatch(fold_text(c))), None)
         subject = _subject_column(
             c for c in frame if not ("patient" in c.lower() and _is_yes_or_no(frame[c]))
@@ -127,11 +129,12 @@ def _agrees(row: dict[str, Any], labels: dict[str, Any]) -> bool:
     return all(said.get(fold_text(name), _key_of(v)) == _key_of(v) for name, v in row.items())
 
 
-def _read(path: str | Path) -> pd.DataFrame:
+def _read(path: str | Path) -> tuple[pd.DataFrame, list[str]]:
     # Identifiers stay text, so that subject 007 still matches 007.edf.
     columns = read_table(path).frame.columns
     names = [c for c in columns if named_like_subject(c) or _FILE_COLUMN.fullmatch(fold_text(c))]
-    return read_table(path, text_columns=names).frame
+    table = read_table(path, text_columns=names)
+    return table.frame, [f"In the sheet: {note}" for note in table.notes]
 
 
 def _is_yes_or_no(column: pd.Series) -> bool:

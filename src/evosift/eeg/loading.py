@@ -60,8 +60,8 @@ class Loader:
         n_samples = max(part.n_times for part in self._parts)
         timeline = Timeline.of(self.rate, n_samples, self._opened.pauses, breaks)
         if len(cuts := timeline.edges[1:-1]):
-            times = (f"{time:.1f}" for time in timeline.time_of(cuts - 1) + 1 / self.rate)
-            concerns.append(Concern(Topic.BREAKS, f"at {listing(times, 3)} s"))
+            times = (f"{time:.1f} s" for time in timeline.time_of(cuts - 1) + 1 / self.rate)
+            concerns.append(Concern(Topic.BREAKS, f"at {listing(times, 3)}"))
         late = sum(mark.onset > timeline.end + LATE_MARK_SECONDS for mark in marks)
         if late and all(concern.topic is not Topic.TRUNCATED for concern in concerns):
             concerns.append(Concern(Topic.TRUNCATED, f"{counted(late, 'event')} after its end"))
@@ -133,18 +133,22 @@ class Loader:
     def _one_of_each_name(self) -> dict[str, str]:
         """Map names to MNE's, which numbers the channels that share one: C3-0 and C3-1."""
         names = list(self._opened.types)
+        bare = {name: re.sub(r"-\d+$", "", name) for name in names}
+        bare = {
+            n: stem if {f"{stem}-0", f"{stem}-1"} <= {*names} else n for n, stem in bare.items()
+        }
         sharing = defaultdict(list)
         for name in names:
-            stem = re.sub(r"-\d+$", "", name)
-            sharing[stem if {f"{stem}-0", f"{stem}-1"} <= {*names} else name].append(name)
-        scalp = scalp_channels(tuple(sharing))
+            sharing[canonical(bare[name]).upper(), self._opened.types[name]].append(name)
         stored_as: dict[str, str] = {}
-        for name, twins in sharing.items():
-            if len(twins) > 1 and name in scalp:
-                twins = self._distinct(twins)
-                if len(twins) > 1:
-                    self._recording.concerns.append(Concern(Topic.SAME_NAME, name))
-            stored_as |= {name: twins[0]} if len(twins) == 1 else {twin: twin for twin in twins}
+        for twins in sharing.values():
+            first, *others = self._distinct(twins) if len(twins) > 1 else twins
+            if not others:
+                stored_as[bare[first]] = first
+                continue
+            stored_as |= {twin: twin for twin in (first, *others)}
+            if bare[first] != first and bare[first] in scalp_channels(tuple(bare.values())):
+                self._recording.concerns.append(Concern(Topic.SAME_NAME, bare[first]))
         return stored_as
 
     def _distinct(self, twins: list[str]) -> list[str]:

@@ -38,8 +38,8 @@ def within_pass_band(
         )
         return recipe
     bands = {name: band for name, band in recipe.bands.items() if name not in outside}
-    if not bands and not recordings[0].windows:
-        raise EvosiftError(f"Every band is outside {where}. Choose others with --band.")
+    if len(bands) < (2 if recipe.power != "absolute" else not recordings[0].windows):
+        raise EvosiftError(f"Too few bands lie inside {where}. Choose others with --band.")
     tally.notes.append(
         f"Left out {listing(outside)}: filtered, as outside {where}. --band keeps what it names."
     )

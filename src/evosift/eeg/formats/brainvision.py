@@ -10,6 +10,8 @@ from evosift.eeg.concerns import Concern, Topic
 from evosift.eeg.formats.opened import BREAK, Mark, Opened, marks_of
 from evosift.eeg.units import volts_in
 
+_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
+
 
 def open_brainvision(path: Path) -> Opened:
     # Bytes of any code page survive this, both as file names and as the µ of a unit.
@@ -30,10 +32,13 @@ def open_brainvision(path: Path) -> Opened:
     elif named := _setting(header, "MarkerFile"):
         concerns.append(Concern(Topic.COMPANION, f"{named} is missing, so no break is known"))
     _mend_units(opened, header)
-    if (stated := int(_setting(header, "DataPoints") or 0)) > raw.n_times:
+    stated = int(_setting(header, "DataPoints") or 0)
+    sample_bytes = len(raw.ch_names) * _BYTES.get(_setting(header, "BinaryFormat"), 0)
+    if stated > raw.n_times or (sample_bytes and data.stat().st_size % sample_bytes):
         if _setting(header, "DataOrientation") == "VECTORIZED":
             raise ValueError(f"{data.name} is cut short, and its last channels are lost")
-        concerns.append(Concern(Topic.TRUNCATED, f"{raw.duration:g} of {stated / rate:g} s"))
+        whole = f" of {stated / rate:g}" if stated > raw.n_times else ""
+        concerns.append(Concern(Topic.TRUNCATED, f"{raw.duration:g}{whole} s"))
     return opened
 
 

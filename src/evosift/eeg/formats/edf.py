@@ -65,10 +65,10 @@ def open_edf(path: Path) -> Opened:
     read = partial(
         reader, path, stim_channel=triggers, encoding="latin1", exclude_after_unique=True
     )
+    n_records, records = _annotation_records(path, header, 3 if is_bdf else 2)
     opened = _open(read, header.of_channels("unit"))
     bands = map(_pass_band, header.of_channels("filters"))
     opened.pass_bands = dict(zip(opened.types, bands, strict=True))
-    n_records, records = _annotation_records(path, header, 3 if is_bdf else 2)
     opened.marks, opened.pauses = _read_annotations(records, header)
     if n_records < header.n_records:
         held, stated = (count * header.record_seconds for count in (n_records, header.n_records))
@@ -132,6 +132,8 @@ def _annotation_records(path: Path, header: _Header, width: int) -> tuple[int, I
     is_annotation = np.repeat(np.isin(header.fields["label"], _ANNOTATION_LABELS), sizes)
     offset = _BLOCK * (1 + len(sizes))
     n_records = (path.stat().st_size - offset) // sum(sizes)
+    if n_records < 1:
+        raise ValueError("it ends before its first samples")
     if not is_annotation.any():
         return n_records, iter(())
     records = np.memmap(path, np.uint8, "r", offset, (n_records, sum(sizes)))

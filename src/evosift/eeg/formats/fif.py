@@ -16,7 +16,13 @@ def open_fif(path: Path) -> Opened:
     if dir_tree_find(tree, FIFF.FIFFB_MNE_EPOCHS):
         # Left to itself, MNE applies waiting projectors to epochs and not to other recordings.
         return Opened.of(mne.read_epochs(path, proj=False))
-    return Opened.of(mne.io.read_raw_fif(path))
+    raw = mne.io.read_raw_fif(path)
+    try:
+        raw.get_data([0], start=raw.n_times - 1)
+    except ValueError:  # it ends inside its last buffer, and MNE has warned of that
+        buffer = round(raw.buffer_size_sec * raw.info["sfreq"])
+        raw.crop(0, raw.times[(raw.n_times - 1) // buffer * buffer - 1])
+    return Opened.of(raw)
 
 
 def next_part(path: Path) -> Path | None:

@@ -1,7 +1,8 @@
 """Plain matrices of samples and channels, either way round: .mat, .npy and text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import mne
@@ -13,6 +14,7 @@ from evosift.eeg.formats.matlab import read_variables
 from evosift.eeg.formats.matrix_text import read_text
 from evosift.eeg.formats.opened import TRIGGER_NAME, Opened, Pause
 from evosift.eeg.settings import Recipe
+from evosift.eeg.units import volts_in
 from evosift.errors import EvosiftError, counted, listing
 
 RATE_TOLERANCE = 0.02
@@ -27,6 +29,7 @@ class _Matrix:
     values: np.ndarray
     """(samples, columns)"""
     names: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
     rate: float | None = None
 
 
@@ -41,11 +44,13 @@ def open_matrix(path: Path, recipe: Recipe) -> Opened:
     rate = _settle_rate(matrix.rate, recipe.rate)
     values = matrix.values.astype(float)
     is_clock = np.array([_is_clock(column) for column in values.T])
-    names = _settle_names(matrix.names, recipe.channel_names, is_clock)
+    stated, units = _without_units(matrix.names or [""] * len(is_clock))
+    names = _settle_names(matrix.names and stated, recipe.channel_names, is_clock)
     types = ["stim" if TRIGGER_NAME.fullmatch(name) else "eeg" for name in names]
     raw = mne.io.RawArray(values.T[~is_clock], mne.create_info(names, rate, types))
     opened = Opened.of(raw)
-    opened.to_volts = dict.fromkeys(raw.ch_names)
+    opened.to_volts = dict(zip(raw.ch_names, compress(units, ~is_clock), strict=True))
+    opened.concerns += [Concern(Topic.TEXT, note.rstrip(".")) for note in matrix.notes]
     pauses = [_pauses(clock, rate) for clock in values.T[is_clock]]
     opened.pauses = max(pauses, key=len, default=[])
     if not (matrix.names or recipe.channel_names):
@@ -106,7 +111,19 @@ def _settle_rate(stated: float | None, given: float | None) -> float:
     return rate
 
 
-def _settle_names(stated: list[str] | None, given: list[str] | None, is_clock: np.ndarray) -> list:
+def _without_units(headers: list[str]) -> tuple[list[str], list[float | None]]:
+    """Part headers such as ``C3 (mV)`` into names, and the volts in their units."""
+    names, units = [], []
+    for header in headers:
+        match = re.fullmatch(r"(.+?)[ _]*[ _(\[]([^ _(\[]+)", header)
+        units.append(volts_in(match[2]) if match else None)
+        names.append(match[1] if match and units[-1] else header)
+    return names, units
+
+
+def _settle_names(
+    stated: list[str] | None, given: list[str] | None, is_clock: np.ndarray
+) -> list[str]:
     """Return the names of the columns that are no clocks."""
     places = np.flatnonzero(~is_clock)
     own = [stated[at] for at in places] if stated else None
@@ -116,12 +133,16 @@ def _settle_names(stated: list[str] | None, given: list[str] | None, is_clock: n
     wanted = {canonical(name).upper() for name in given}
     if own and wanted <= set(keys):
         return own  # the file knows its order best
-    if len(given) == len(is_clock):
+    # A clock may have been named too, but not as an electrode.
+    as_clocks = {canonical(name).upper() for name in compress(given, is_clock)}
+    if len(given) == len(is_clock) and as_clocks.isdisjoint(ELECTRODES):
         given = [given[at] for at in places]
     if len(given) != len(places):
         raise EvosiftError(
             f"It has {counted(len(places), 'channel')}{f' ({listing(own, 24)})' if own else ''}, "
             f"and there are {counted(len(given), 'channel name')}. Name every one, in order."
+            + " A column that only rises counts as the time."
+            * bool(is_clock.any())
         )
     for key, name in zip(keys, given, strict=False):
         if (key in ELECTRODES or key in wanted) and key != canonical(name).upper():
@@ -133,17 +154,19 @@ def _settle_names(stated: list[str] | None, given: list[str] | None, is_clock: n
 
 
 def _is_clock(column: np.ndarray) -> bool:
-    """Times and sample numbers only rise, as no signal does. Rounding makes some steps zero."""
+    """Times and sample numbers rise at most steps and hardly ever fall, unlike any signal."""
     steps = np.diff(column)
-    return bool((steps >= 0).all() and 10 * np.count_nonzero(steps) > len(column) > 10)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    # Rounded times stand still at many steps, and counters start again at 128 or so.
+    return bool(10 * rises > len(column) > 10 and 50 * falls < rises)
 
 
 def _pauses(clock: np.ndarray, rate: float) -> list[Pause]:
     """Check the rate against a column of times or sample numbers, and find where it jumps."""
     steps = np.diff(clock)
     # Rounding and jitter stay within twice the longest of the common steps.
-    jumps = steps >= 1.99 * np.quantile(steps, 0.99)
-    step = steps[~jumps].mean()
+    jumps = steps >= 1.99 * np.nanquantile(steps, 0.99)
+    step = steps[~jumps & (steps >= 0)].mean()
     # It counts samples, or else seconds or one of their thousandths.
     implied = 1000.0 ** np.round(np.log10(step * rate) / 3) / step
     if step != 1 and abs(implied / rate - 1) > RATE_TOLERANCE:
@@ -151,4 +174,6 @@ def _pauses(clock: np.ndarray, rate: float) -> list[Pause]:
             f"Its column of times rises by {step:.4g} a sample, which means {implied:.4g} Hz and "
             f"not {rate:g} Hz. Correct --rate, or remove that column."
         )
-    return [Pause((at + 1) / rate, (steps[at] / step - 1) / rate) for at in np.flatnonzero(jumps)]
+    # A time that starts again marks another piece. A counter only wraps around.
+    places = np.flatnonzero(jumps | ((steps < -step * rate / 2) & (step != 1)))
+    return [Pause((at + 1) / rate, max(0, steps[at] / step - 1) / rate) for at in places]

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,28 +13,39 @@ from evosift.tables.read import read_table
 
 _LONG_LINE = 200
 """Numbers on a line, below which a file is not even looked at as one line for each channel."""
+_EMPTY = 1e300
+"""Holds the place of a sample that every channel lacks."""
+_EMPTY_LINE = re.compile(rb'(?im)^(?=.*[,;\tn])(?:nan?|[,;\t "])++(?=\r?$)')
+_NUMBERS_LINE = re.compile(rb'(?i)(?=.*\d)(?:nan?|[-+\d.e,;\s"])+')
 _NAMELESS = re.compile(r"(x|column ?|unnamed: ?|v)?\d*", re.IGNORECASE)
 
 
-def read_text(path: Path) -> tuple[np.ndarray, list[str] | None]:
-    """Return (samples, columns), and the columns' names if the file has any."""
-    if turned := _transposed(path):
-        # A table may not have as many columns as a recording has samples.
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, path.name)
-            copy.write_text(turned, "utf-8")
-            frame = read_table(copy).frame
-    else:
-        frame = read_table(path).frame
+def read_text(path: Path) -> tuple[np.ndarray, list[str] | None, list[str]]:
+    """Return (samples, columns), the columns' names if it has any, and notes on the reading."""
+    with tempfile.TemporaryDirectory() as folder:
+        # A table may not have a column for each sample, and loses its empty rows.
+        original = path.read_bytes()
+        if (text := _with_empty_samples(_transposed(original) or original)) != original:
+            path = Path(folder, path.name)
+            path.write_bytes(text)
+        try:
+            table = read_table(path)
+        except EvosiftError as error:
+            raise ValueError(
+                str(error).removeprefix(f"Cannot read {path}").lstrip(".: ")
+            ) from error
+    frame = table.frame
     columns = {str(name): _numbers(str(name), column) for name, column in frame.items()}
     kept = {name: column for name, column in columns.items() if column is not None}
     if not kept:
         raise ValueError("it has no column of numbers")
     values = np.column_stack(list(kept.values()))
+    values[values > _EMPTY / 2] = np.nan
     # pandas numbers the columns of a bare matrix, in a line that reads as a first sample.
     if values.shape[1] > 2 and (np.diff(values[0, 1:]) == 1).all() and values[0, 1] in (0, 1, 2):
         values = values[1:]
-    return values, None if all(map(_NAMELESS.fullmatch, kept)) else list(kept)
+    notes = [note for note in table.notes if "x0" not in note]  # such names are never used here
+    return values, None if all(map(_NAMELESS.fullmatch, kept)) else list(kept), notes
 
 
 def _numbers(name: str, column: pd.Series) -> np.ndarray | None:
@@ -51,9 +63,24 @@ def _numbers(name: str, column: pd.Series) -> np.ndarray | None:
     return numbers.to_numpy(float)
 
 
-def _transposed(path: Path) -> str | None:
+def _with_empty_samples(text: bytes) -> bytes:
+    """Fill the lines among the numbers that hold only separators or NaN, so that time passes."""
+    if not _EMPTY_LINE.search(text):
+        return text
+    lines = text.splitlines()
+    numeric = [at for at, line in enumerate(lines) if _NUMBERS_LINE.fullmatch(line)]
+    for before, after in pairwise(numeric):
+        if all(map(_EMPTY_LINE.fullmatch, lines[before + 1 : after])):
+            for at in range(before + 1, after):
+                separator = next((s for s in (b"\t", b";", b",") if s in lines[at]), None)
+                filled = [b"%g" % _EMPTY] * len(lines[at].split(separator))
+                lines[at] = (separator or b" ").join(filled)
+    return b"\n".join(lines) if b"%g" % _EMPTY in b"".join(lines) else text
+
+
+def _transposed(text: bytes) -> bytes | None:
     """Return the text with its lines as columns, if it has more values on a line than lines."""
-    lines = [line for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+    lines = [line for line in text.decode("utf-8-sig", "replace").splitlines() if line.strip()]
     longest = max(lines, key=len, default="")
     # A comma is a decimal mark if anything else stands between the numbers.
     found = re.search(r"[\t;|]", longest) or re.search(r"(?<=\d) (?= *[-+.\d])|,", longest[-99:])
@@ -73,4 +100,4 @@ def _transposed(path: Path) -> str | None:
             f"Its lines hold from {lengths[0]:,} to {lengths[-1]:,} values. "
             "Give every channel the same number of samples."
         )
-    return "\n".join(map(separator.replace(" ", "\t").join, zip(*rows, strict=True)))
+    return "\n".join(map(separator.replace(" ", "\t").join, zip(*rows, strict=True))).encode()
