@@ -33,7 +33,7 @@ def screen(
         formulas(data),
         giveaways(data),
     )
-    threats = [*getattr(read_provenance(frame), "threats", []), *settle(by_name, allowed)]
+    threats = [*read_provenance(frame).threats, *settle(by_name, allowed)]
     named = {name for threat in threats for name in threat["columns"]}
     sample, notes = Sample(data), []
     unexplained = [name for name in others if name not in named]
