@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, Self
 
 from evosift.errors import EvosiftError, check_choice, check_count
 
+SHORT_LIST = 10
+"""About as many inputs as a reader can weigh, or a new study can afford to measure."""
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -200,6 +202,7 @@ class Question(Config):
         0, "permutations", "N", "Rerun it all on N shuffles, as a test. Use 19 or more.", 0
     )
     random_state: int = _option(0, "seed", "N", "The same seed gives the same result.")
+    short_list: int = _option(SHORT_LIST, "short-list", "K", "The most inputs on the list.", 1)
     rank_inputs: bool = _option(True, "rank-inputs", "", "Test the inputs. Without is quicker.")
     ebm: bool = _option(False, "ebm", "", "Also rank by an Explainable Boosting Machine.")
     map_subject: Any = _option(None, "map-subject", "LABEL", "Also map this subject's scalp.")

@@ -7,6 +7,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 type Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
 """(truth, predicted, weights) → a number."""
@@ -132,9 +133,10 @@ def false_negatives(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarra
 
 def pool_means(values: np.ndarray, pools: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the weighted mean of the values, or of each of their columns, in pools 0, 1, 2..."""
+    totals = np.bincount(pools, weights)
     if values.ndim == 2:
-        return np.column_stack([pool_means(column, pools, weights) for column in values.T])
-    return np.bincount(pools, values * weights) / np.bincount(pools, weights)
+        return sparse.csr_array((weights / totals[pools], (pools, np.arange(len(pools))))) @ values
+    return np.bincount(pools, values * weights) / totals
 
 
 def decide(predicted: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ class _Evolved(Selecting):
         inputs.record_inputs(self, frame, named)
         if len(classes):
             self.classes_ = classes
-        self.model_, self.best_params_ = found.model, dict(found.chosen.members[0].settings)
+        self.model_, self.best_params_ = found.model, dict(found.best_params)
         self._record(found.history, found.model.support)
         self.best_score_ = self.history_["fitness"].max() if config.fitness else found.chosen.skill
         return self

@@ -74,7 +74,7 @@ def input_evidence(
 def _selection(result: FoldResult) -> np.ndarray:
     """Return a model's inputs or, if it keeps them all, its search's best smaller set."""
     support = result.fit.model.support
-    return result.fit.history.best_smaller if support.all() else support
+    return support
 
 
 def _importance(

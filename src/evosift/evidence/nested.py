@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evosift.config import SearchConfig
+from evosift.config import SearchConfig, StudyConfig
 from evosift.search.fitting import Fit, fit
 from evosift.search.journal import Journal
 from evosift.tables.dataset import Dataset
@@ -87,7 +87,7 @@ class Runner:
         config: SearchConfig,
         data: Dataset,
         folds: Mapping[int, Fold] | Sequence[Fold],
-        with_all_inputs: bool = False,
+        short_list: int | None = None,
     ) -> list[FoldResult]:
         """Fit each fold. Its number, by default from 1, names its journal and decides its seed."""
 
@@ -102,7 +102,7 @@ class Runner:
                 journal=self.journal(label),
                 deadline=self.deadline,
                 callback=lambda tried: self.report(label, 0.9 * min(1, len(tried) / usual)),
-                with_all_inputs=with_all_inputs and len(fold.test) > 0,
+                short_list=short_list,
             )
             self.candidates[label] = len(found.history.candidates)
             self.networks[label] = found.n_trained
@@ -126,7 +126,7 @@ class Runner:
 
         return self.side_by_side.map(in_turn, items)
 
-    def affordable(self, config: SearchConfig, data: Dataset, fold: Fold, end: float) -> int:
+    def affordable(self, config: StudyConfig, data: Dataset, fold: Fold, end: float) -> int:
         """Search the first outer fold against the clock, and return what all searches can afford.
 
         Nothing else depends on the clock, so that number of candidates repeats the run, and a
@@ -139,7 +139,13 @@ class Runner:
         replayed, train = len(journal.fold_scores), data.take(fold.train)
         deadline = started + 0.7 * (end - started) / self.expected  # the rest trains its model
         pilot = fit(
-            config, train, self.seed_for(1), self.workers, journal=journal, deadline=deadline
+            config,
+            train,
+            self.seed_for(1),
+            self.workers,
+            journal=journal,
+            deadline=deadline,
+            short_list=config.short_list,
         )
         self._open_journals["fold-1"], now = journal, time.monotonic()
         fixed = now - started - pilot.history.seconds

@@ -74,6 +74,46 @@ class Sites(TypedDict):
     alone: Score
 
 
+class Associated(TypedDict):
+    """An input that goes with the outcome by itself. Its effect is a rank correlation."""
+
+    input: str
+    effect: float
+    interval: list[float]
+    direction: str
+    p_adjusted: float
+    q: float
+
+
+class Association(TypedDict):
+    """``p`` tests that no input goes with the outcome, and ``inputs`` are those with q ≤ 0.05."""
+
+    p: float
+    inputs: list[Associated]
+    tested: int
+    family_wise: int
+    exact: bool
+
+
+class Listed(TypedDict):
+    """An input on the short list, and the share of the outer folds that chose it or a stand-in."""
+
+    input: str
+    chosen: float
+    chosen_or_stand_in: float
+    stand_ins: list[str]
+
+
+class ShortList(TypedDict):
+    """``cost`` is how far the full model is ahead, and ``start`` is the score before evolution."""
+
+    inputs: list[str]
+    score: Score
+    cost: Difference
+    start: Score | None
+    details: list[Listed]
+
+
 class Cluster(TypedDict):
     """Inputs that are confirmed together."""
 
@@ -82,7 +122,7 @@ class Cluster(TypedDict):
 
 
 class Stability(TypedDict):
-    """How alike the selections of separate searches are."""
+    """How alike the short lists of separate searches are."""
 
     value: float | None
     searches: int
@@ -95,8 +135,6 @@ class Inputs(TypedDict):
     rankings: dict[str, list[str]]
     support: NotRequired[Literal["confirmed", "exploratory", "none"]]
     stability: NotRequired[Stability]
-    smallest_set: NotRequired[dict[str, Any] | None]
-    dominant_input: NotRequired[dict[str, Any] | None]
     eeg: NotRequired[dict[str, list[str]] | None]
 
 
@@ -136,6 +174,9 @@ class Summary(Prediction, Inputs):
     format_version: int
     threats: list[Threat]
     sites: Sites | None
+    association: Association | None
+    short_list: ShortList | None
+    """These two are None only in a run of format 1."""
     selected: list[str]
     search: Work
     data: Data

@@ -42,8 +42,6 @@ class History:
     """How much the best models relied on each input. They sum to 1."""
     ranking: np.ndarray
     """Ranks from 1: forced inputs, the other selected ones, the rest. Tied inputs stay close."""
-    best_smaller: np.ndarray
-    """The best mask that leaves out an input, or the full one if none was tried."""
     seconds: float
 
     @classmethod
@@ -58,13 +56,11 @@ class History:
         merit, locus = mean_reliance(evaluations), space.locus_of
         shared = (np.bincount(locus, merit) / np.bincount(locus))[locus]
         forced = np.isin(locus, locus[list(space.always_keep)])
-        smaller = (e.candidate.mask for e in search.ranked() if e.size < space.n_inputs)
         return cls(
             table(evaluations),
             pd.DataFrame(np.array(shares), generations.unique(), names),
             merit / (merit.sum() or 1),
             np.argsort(np.lexsort((-merit, locus, -shared, ~support, ~forced))) + 1,
-            next(smaller, space.full_mask),
             search.seconds,
         )
 

@@ -58,7 +58,7 @@ class Search:
         self.space, self.strategy = space, strategy
         self.evaluator, self.fitness = evaluator, fitness
         self.evaluations: list[Evaluation] = []
-        self._workers, self._journal = workers, journal or Journal()
+        self.workers, self._journal = workers, journal or Journal()
         self._used: set[str] = set()
         self._seconds_each = 0.0
         self.seconds = 0.0
@@ -74,6 +74,10 @@ class Search:
         eligible = (o for o in self.evaluations if o.is_complete and o.size <= self.space.cap)
         return sorted(eligible, key=lambda evaluation: -evaluation.fitness)
 
+    def continued(self, space: SearchSpace, strategy: Strategy) -> Search:
+        """Return a new search of the same rows, which trains nothing that this one has."""
+        return Search(space, strategy, self.evaluator, self.fitness, self.workers, self._journal)
+
     def evaluate(self, candidate: Candidate) -> Evaluation:
         """Score one more candidate on every fold, outside the history."""
         return self.evaluate_all([candidate])[0]
@@ -85,7 +89,7 @@ class Search:
     def run(self, budget: Budget, callback: Callback | None = None) -> None:
         """Search until the budget is spent or the strategy has no more to ask."""
         limit = math.inf if budget.candidates is None else budget.candidates
-        generation = last_gain = 0
+        generation = last_gain = self.evaluations[-1].generation + 1 if self.evaluations else 0
         best = -math.inf
         while len(self.evaluations) < limit and (candidates := self.strategy.ask()):
             asked = len(candidates)
@@ -170,7 +174,7 @@ class Search:
             names, pending = list(new), list(new.values())
             for batch in self.evaluator.batches(pending, fold):
                 batches.append(([names[i] for i in batch], [pending[i] for i in batch], fold))
-        results = self._workers.spread(_evaluate_batch, self.evaluator, batches)
+        results = self.workers.spread(_evaluate_batch, self.evaluator, batches)
         for (names, _, _), done in zip(batches, results, strict=True):
             self._journal.record(dict(zip(names, done, strict=True)))
         for (index, fold), key in keys.items():

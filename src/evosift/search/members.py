@@ -38,7 +38,7 @@ class HeldOutLoss:
     """The loss of any logits on the inner folds, as a share of the loss of chance."""
 
     def __init__(self, evaluator: NetEvaluator) -> None:
-        self._evaluator = evaluator
+        self.evaluator = evaluator
         rows = np.concatenate([fold.test for fold in evaluator.folds])
         self._sample = sample_of(len(rows), 20_000 // min(evaluator.n_outputs, 10), 0)  # for speed
         rows = rows[self._sample]
@@ -49,7 +49,7 @@ class HeldOutLoss:
 
     def member(self, evaluation: Evaluation) -> Member:
         """Gather a candidate's logits."""
-        scores = (evaluation.fold_scores[fold] for fold in range(self._evaluator.n_folds))
+        scores = (evaluation.fold_scores[fold] for fold in range(self.evaluator.n_folds))
         logits = np.concatenate([np.asarray(each.logits) for each in scores])
         return Member(evaluation.candidate, logits[self._sample].astype(float))
 
@@ -58,7 +58,7 @@ class HeldOutLoss:
 
     def by_row(self, logits: np.ndarray, slope: float | np.ndarray) -> np.ndarray:
         """Return each row's part in the loss, with logits drawn towards chance by ``slope``."""
-        evaluator, chance = self._evaluator, self._evaluator.chance_logits
+        evaluator, chance = self.evaluator, self.evaluator.chance_logits
         predicted = evaluator.predictions(chance + slope * (logits - chance))
         return evaluator.task.losses(self._truth, predicted) * self._shares / evaluator.chance_loss
 

@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
 from evosift.errors import check_choice
 from evosift.metrics import Metric
+from evosift.nets.closed_form import LeastSquares, RowSpace, denoised
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
 from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train_population
 from evosift.search.contracts import ALL_ROWS, Candidate, FoldScore
+from evosift.search.least_squares import solve
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import VIEWS, Encoding
 from evosift.tables.splits import Fold
@@ -38,6 +42,7 @@ class NetEvaluator:
         softmax: bool = False,
         standardise_target: bool = True,
         with_reliance: bool = True,
+        in_row_space: bool = False,
     ) -> None:
         self.task = task = data.task
         self._schema = data.schema
@@ -62,6 +67,9 @@ class NetEvaluator:
         ) / self.scale
         offset = self.chance_logits if standardise_target and not softmax else 0.0
         targets = (data.truth - self.centre) / self.scale
+        self._numbers = (task.as_numbers(data.truth) - self.centre) / self.scale
+        self._denoised = dict[int, np.ndarray]()
+        self._rotates, self._rotations = in_row_space, dict[tuple[int, bytes], RowSpace]()
         self._sets = [
             TrainingSet(
                 self.table,
@@ -86,7 +94,50 @@ class NetEvaluator:
 
     def train(self, candidates: Sequence[Candidate], fold: int, repeat: int = 0) -> list[Network]:
         """Train candidates on a fold's training rows. Each ``repeat`` has other random numbers."""
-        return train_population(self._sets[fold], [self._job(c, fold, repeat) for c in candidates])
+        data = self._sets[fold]
+        if "method" in candidates[0].settings:
+            return [self._solve(each, fold, repeat) for each in candidates]
+        jobs = [self._job(each, fold, repeat) for each in candidates]
+        if self._rotates and all(c.mask_for(fold).all() for c in candidates):
+            return self._train_in_row_space(fold, jobs)
+        return train_population(data, jobs)
+
+    def _solve(self, candidate: Candidate, fold: int, repeat: int) -> Network:
+        rows, settings = self._sets[fold].rows, candidate.settings
+        columns = self._columns(candidate, fold)
+        problem = self._least_squares(rows, columns)
+        if settings.get("denoised"):
+            if fold not in self._denoised:
+                every = np.flatnonzero(self._views[settings["encoding"]])
+                self._denoised[fold] = denoised(self._least_squares(rows, every))
+            problem = replace(problem, targets=self._denoised[fold])
+        rng = np.random.default_rng([self._seed, fold + 1, repeat])
+        return solve(problem, columns, settings, self.output, self.chance_logits, rng)
+
+    def _least_squares(self, rows: np.ndarray, columns: np.ndarray) -> LeastSquares:
+        table = self.table.take(columns, axis=1)[rows]
+        return LeastSquares.of(table, self._numbers[rows], self.weights[rows], self.groups[rows])
+
+    def _train_in_row_space(self, fold: int, jobs: list[Job]) -> list[Network]:
+        """Train on the rows' principal components, and turn the weights back to the columns."""
+        data, columns = self._sets[fold], jobs[0].columns
+        assert columns is not None
+        if (key := (fold, columns.tobytes())) not in self._rotations:
+            self._rotations[key] = RowSpace.of(self.table.take(columns, axis=1), data.rows)
+        space, rotated = self._rotations[key], copy(data)
+        rotated.table, rotated.owners = space.components, np.arange(space.components.shape[1])
+        networks = train_population(rotated, [replace(job, columns=None) for job in jobs])
+        weights = (space.on_columns(self.table, n.hidden_weights)[columns] for n in networks)
+        return [
+            replace(network, columns=columns, hidden_weights=own)
+            for network, own in zip(networks, weights, strict=True)
+        ]
+
+    def _columns(self, candidate: Candidate, fold: int) -> np.ndarray:
+        view = candidate.settings.get("encoding", VIEWS[0])
+        if view not in self._views:
+            check_choice("encoding", view, VIEWS)
+        return np.flatnonzero(self._views[view] & candidate.mask_for(fold)[self._owners])
 
     def train_on_all(self, candidate: Candidate, repeat: int) -> Network:
         """Train one candidate on every row."""
@@ -94,12 +145,10 @@ class NetEvaluator:
 
     def _job(self, candidate: Candidate, fold: int, repeat: int) -> Job:
         settings = dict(candidate.settings)
-        view = settings.pop("encoding", VIEWS[0])
-        if view not in self._views:
-            check_choice("encoding", view, VIEWS)
+        settings.pop("encoding", None)
         seed = self._seed + ((fold + 1) << 32) + (repeat << 44)
         weight_seed = settings.pop("weight_seed", None)
-        columns = np.flatnonzero(self._views[view] & candidate.mask_for(fold)[self._owners])
+        columns = self._columns(candidate, fold)
         return Job(
             NetSettings(**settings), columns, seed if weight_seed is None else weight_seed, seed
         )

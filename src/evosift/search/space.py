@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evosift.config import SearchConfig
+from evosift.config import SHORT_LIST, SearchConfig
 from evosift.errors import EvosiftError, check_choice
 from evosift.search.contracts import Candidate
 from evosift.search.families import find_families
@@ -31,7 +31,14 @@ class SearchSpace:
     selects: bool = True
     """If false, only settings are searched, and every mask is full."""
     families: Sequence[np.ndarray] = ()
-    """Masks worth a try on their own, such as all the inputs of one kind."""
+    """Masks worth a try on their own, such as all EEG features of one kind."""
+    rankings: Sequence[np.ndarray] = ()
+    """Merits (folds + 1, inputs) by cheap methods, each fold's from its training rows alone."""
+    quick_starts: Sequence[Settings] = ()
+    """Settings, outside the genes, that cost almost nothing to try on all inputs or a family."""
+    list_starts: Sequence[Settings] = ()
+    """The same for the top of a ranking."""
+    short_list: int = SHORT_LIST
     starts: Sequence[Settings] = ()
     """Settings known to be sensible. They may name only some genes. The last is the loosest."""
     proposals: Sequence[tuple[np.ndarray, Settings]] = ()
@@ -40,11 +47,10 @@ class SearchSpace:
     """Cuts settings down to what is affordable with a given number of inputs."""
 
     def __post_init__(self) -> None:
-        smallest = self._sizes[self._forced].sum() or self._sizes.min()
-        if self.cap < smallest:
+        if self.cap < self.smallest:
             raise EvosiftError(
                 f"max_features is {self.max_features}, but the inputs that are always kept or "
-                f"tied together need room for {smallest}. Raise it, or keep or tie fewer inputs."
+                f"tied together need room for {self.smallest}. Raise it, or keep or tie fewer."
             )
 
     @cached_property
@@ -65,6 +71,16 @@ class SearchSpace:
     def cap(self) -> int:
         """The most inputs that a final model may use."""
         return self.n_inputs if self.max_features is None else min(self.max_features, self.n_inputs)
+
+    @property
+    def smallest(self) -> int:
+        """The fewest inputs that a legal mask can have."""
+        return int(self._sizes[self._forced].sum() or self._sizes.min())
+
+    @property
+    def list_size(self) -> int:
+        """The length of the lists that a search starts from."""
+        return min(self.max_features or self.short_list, self.n_inputs)
 
     @cached_property
     def _sizes(self) -> np.ndarray:

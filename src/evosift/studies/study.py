@@ -47,7 +47,7 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
     if config.max_time is not None:
         count = _pace(prepared, runner, runner.started + config.max_time)
         config = replace(config, n_candidates=count)
-    fitted = runner.cross_validate("fold", config, data, folds, with_all_inputs=True)
+    fitted = runner.cross_validate("fold", config, data, folds, short_list=config.short_list)
     final, results = fitted[0], fitted[-len(split.folds) :]
     scores = prediction(config, data, split, results, standard, runner)
     threats, warnings = list(prepared.threats), list(prepared.warnings)
@@ -117,5 +117,5 @@ def _work(config: StudyConfig, final: FoldResult, runner: Runner) -> Work:
         searches=len(counts),
         searches_cut_short=sum(count < (config.n_candidates or 0) for count in counts),
         networks_trained=sum(runner.networks.values()),
-        best_params=dict(final.fit.chosen.members[0].settings),
+        best_params=dict(final.fit.best_params),
     )

@@ -1,6 +1,7 @@
 """The default strategy: evolution that drops and adds inputs by how much models use them."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ _TINY = 1e-9
 
 
 class Guided(Strategy):
-    """Evolve mask and settings together, starting from every input.
+    """Evolve mask and settings together, starting from every input and from short lists.
 
     A genome has a mask for each fold, and last one for the fit on all rows. An operator takes the
     same step for each from that fold's own reliance, so no fold's mask has seen the rows that
@@ -37,8 +38,8 @@ class Guided(Strategy):
         self._first_genes: list[Settings] = []
 
     def ask(self) -> list[Candidate]:
-        if not self._asked:
-            return self._first_generation()
+        if not self._first_genes and (first := self._first_generation()):
+            return first
         if not self._archive:
             return self._distinct(self._random_candidate() for _ in range(GENERATION))
         self._mean_reliance = self._average_reliance()
@@ -57,6 +58,11 @@ class Guided(Strategy):
                 self._reliance[evaluation] = self._reliance_by_fold(evaluation)
         self._archive.sort(key=lambda evaluation: -evaluation.fitness)
 
+    def adopt(self, evaluations: Sequence[Evaluation]) -> None:
+        """Go on from another guided search of the same rows and genes."""
+        self._distinct(each.candidate for each in evaluations)
+        self.tell(evaluations)
+
     def choose(self, ranked: Sequence[Evaluation]) -> None:
         return None
 
@@ -66,11 +72,28 @@ class Guided(Strategy):
         starts += [space.sample_settings(self.rng) for _ in range(GENERATION - len(starts))]
         self._first_genes = list(starts)
         first = [self._child(m[None], {**starts[0], **genes}) for m, genes in space.proposals]
-        first += [self._child(space.full_mask[None], start) for start in starts]
-        for family in space.families if space.selects else ():
-            mask = space.mask_around(family)
-            first += [self._child(mask[None], start) for start in starts[:2]]
+        quick = [{**starts[0], **start} for start in space.quick_starts]
+        masks = [space.full_mask, *map(space.mask_around, space.families if space.selects else ())]
+        kinds = [
+            [self._child(space.full_mask[None], start) for start in starts],
+            [self._child(mask[None], start) for start in quick for mask in masks],
+            [self._child(mask[None], start) for start in starts[:2] for mask in masks[1:]],
+            self._starting_lists([starts[0] | {**start} for start in space.list_starts or [{}]]),
+        ]
+        # In turns, so that a small budget tries some of each kind.
+        first += [each for turn in zip_longest(*kinds) for each in turn if each is not None]
         return self._distinct(first)
+
+    def _starting_lists(self, starts: list[Settings]) -> list[Candidate]:
+        """Try the top of each cheap ranking, and shorter lists from the first."""
+        rankings, size = self.space.rankings, self.space.list_size
+        lists = [(merits, size, start) for start in starts for merits in rankings]
+        shorter = sorted({size // 2, size // 3, size // 5, 1} - {0, size}, reverse=True)
+        lists += [(merits, k, starts[0]) for merits in rankings[:1] for k in shorter]
+        return [
+            self._child(np.array([self.space.best_mask(fold, k) for fold in merits]), start)
+            for merits, k, start in lists
+        ]
 
     def _random_candidate(self) -> Candidate:
         return self._child(self.space.full_mask[None], self.space.sample_settings(self.rng))
@@ -80,6 +103,8 @@ class Guided(Strategy):
             return [self._tune, self._tune, self._blend, self._tune, self._random_candidate]
         if not self._eligible():
             return [self._prune, self._cut]
+        if self.space.cap < self.space.n_inputs:  # no model of all inputs can be chosen
+            return [self._cut, self._restart, self._grow, self._tune, self._blend, self._prune]
         return [
             *(self._prune, self._tune_full, self._cut, self._tune, self._restart),
             *(self._grow, self._tune_full, self._cut, self._tune, self._blend),
@@ -157,7 +182,8 @@ class Guided(Strategy):
 
     def _tune(self, parent: Evaluation | None = None) -> Candidate:
         candidate = (parent or self._pick(self._eligible())).candidate
-        return self._child(_masks_of(candidate), self._mutate(candidate.genome))
+        genes = {name: candidate.genome[name] for name in self.space.genes}  # so, no quick start
+        return self._child(_masks_of(candidate), self._mutate(genes))
 
     def _tune_full(self) -> Candidate:
         return self._tune(self._pick(self._full()))
@@ -208,7 +234,7 @@ class Guided(Strategy):
         first, second = (self._pick(self._eligible()).candidate for _ in range(2))
         genes = {
             name: (first if self.rng.random() < 0.5 else second).genome[name]
-            for name in first.genome
+            for name in self.space.genes
         }
         by_fold = _masks_of(first) | _masks_of(second)
         return self._child(self._masks(self._mean_reliance + by_fold, by_fold.sum(axis=1)), genes)
