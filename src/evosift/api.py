@@ -14,7 +14,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from evosift.cluster import workers_for
-from evosift.config import StudyConfig, documented, options_of
+from evosift.config import ReadOptions, StudyConfig, documented, options_of
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators.inputs import as_frame, seed_from
 from evosift.evidence.nested import Runner
@@ -49,8 +49,9 @@ class Result(ResultData):
             write_report(self, drafts)
             write_summary(self, drafts)
 
-    def predict(self, frame: Any, per: str | None = None) -> pd.DataFrame:
-        return super().predict(as_frame(frame)[0], per)
+    def predict(self, frame: Any, per: str | None = None, **reading: Any) -> pd.DataFrame:
+        """``reading`` takes the options about cells, such as ``missing`` and ``decimal``."""
+        return self.predictor.predict(as_frame(frame)[0], per, ReadOptions(**reading))
 
     def plot(self, figure: str = "scores", /, **options: Any) -> Any:
         """Draw one of the figures in ``evosift.plots``, such as ``result.plot("roc", ax=ax)``."""

@@ -140,6 +140,18 @@ class ReadOptions(Config):
     decimal: str | None = _option(None, "decimal", "CHAR", "The decimal mark: . or ,")
     header_row: int | None = _option(None, "header-row", "N", "The row of names, from 1.", 0)
     no_header: bool = _option(False, "no-header", "", "Name the columns x0, x1, ...")
+    date_order: str | None = _option(None, "date-order", "ORDER", "dmy or mdy, for 01/02/2024.")
+    missing: Sequence[Any] = _option(
+        (), "missing", "CODE", "A cell that means missing, such as 9999, or COL=CODE."
+    )
+    category: Sequence[str] = _option((), "category", "COL", "Columns whose cells are labels.")
+    number: Sequence[str] = _option(
+        (), "number", "COL", "Columns whose cells are real numbers, though they look like codes."
+    )
+    transpose: bool = _option(False, "transpose", "", "The variables are in rows.")
+    join: Any = _option(None, "join", "TABLE", "More columns, matched to the rows by identifier.")
+    join_on: Sequence[str] = _option((), "join-on", "COL", "The identifier, or COL=OTHER.")
+    join_sheet: Any = _option(None, "join-sheet", "NAME", "The sheet of the --join workbook.")
 
     def __post_init__(self) -> None:
         self.check()
@@ -149,7 +161,18 @@ class ReadOptions(Config):
         """The row of column names, counting from 1, or 0 if there is none."""
         return 0 if self.no_header else self.header_row
 
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns whose cells stay as written. Only a study names any."""
+        return []
+
     def check(self) -> Self:
+        codes = [self.missing] if isinstance(self.missing, float) else _as_list(self.missing)
+        self.missing = [str(code) for code in codes]
+        if self.date_order is not None:
+            check_choice("--date-order", self.date_order, ["dmy", "mdy"])
+        if self.join is None and (self.join_on or self.join_sheet):
+            raise EvosiftError("--join-on and --join-sheet need --join, to name the second table.")
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':

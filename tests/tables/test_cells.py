@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evosift.errors import EvosiftError, EvosiftWarning
+from evosift.config import ReadOptions
+from evosift.errors import EvosiftError
 from evosift.tables.cells import tidy_frame
 from evosift.tables.conversion import as_dates, as_numbers
 from evosift.tables.levels import level_key
@@ -22,7 +23,7 @@ def tidy(cells, dtype=None):
     ("cells", "dtype", "expected"),
     [
         ([1, "2", 3.5, None, "?"], object, [1, 2, 3.5, NAN, NAN]),
-        (["1", "2", "oops", "1"], "str", [1, 2, NAN, 1]),
+        (["1", "2", "Unknown", "1"], "str", [1, 2, NAN, 1]),
         ([1.0, np.inf, -np.inf], None, [1, NAN, NAN]),
         (["1", "inf", "2,5"], None, [1, NAN, 2.5]),
         ([1, None], "Int64", [1, NAN]),
@@ -30,7 +31,7 @@ def tidy(cells, dtype=None):
         (["12%", "7.5 %"], "string", [12, 7.5]),
         ([None, None], object, [NAN, NAN]),
         (pd.to_timedelta(["1min", None]), None, [60, NAN]),
-        ([*map(str, range(20)), *["<1"] * 9], None, [*range(20), *[NAN] * 9]),
+        ([*map(str, range(20)), *["<1"] * 9], None, [*range(20), *[0.5] * 9]),
         (pd.arrays.SparseArray([0, 2.5]), None, [0, 2.5]),
     ],
 )
@@ -61,9 +62,9 @@ def test_true_and_false():
 
 
 def test_a_category_stays_one_in_its_order():
-    column = tidy(pd.Categorical(["2", "b", "B", "B"], ["b", "B", "2"], ordered=True))
-    assert list(column) == ["2", "B", "B", "B"]
-    assert list(column.cat.categories) == ["B", "2"]
+    column = tidy(pd.Categorical(["2", "big", "Big", "Big"], ["big", "Big", "2"], ordered=True))
+    assert list(column) == ["2", "Big", "Big", "Big"]
+    assert list(column.cat.categories) == ["Big", "2"]
     assert column.cat.ordered
 
 
@@ -90,7 +91,12 @@ def test_doubtful_dates_are_not_guessed():
     frame = pd.DataFrame({"seen": ["01/02/2024", "03/04/2024"]})
     table = tidy_frame(frame)
     pd.testing.assert_frame_equal(table.frame, frame)
-    assert "day or the month" in table.notes[0]
+    with pytest.raises(EvosiftError, match=r"'seen'.*--date-order"):
+        table.settled()
+    for order, month in (("dmy", 2), ("mdy", 1)):
+        assert (
+            tidy_frame(frame, options=ReadOptions(date_order=order)).frame["seen"][0].month == month
+        )
     with pytest.raises(EvosiftError, match=r"'seen'.*01/02/2024"):
         as_dates(frame["seen"])
 
@@ -128,8 +134,8 @@ def test_numbers_at_prediction():
     np.testing.assert_array_equal(as_numbers(pd.Series(["1,5", " 2", "NA"])), [1.5, 2, NAN])
     np.testing.assert_array_equal(as_numbers(pd.Series([True, None])), [1, NAN])
     np.testing.assert_array_equal(as_numbers(pd.Series(["70 kg"], dtype="category")), [70])
-    with pytest.warns(EvosiftWarning, match="oops"):
-        np.testing.assert_array_equal(as_numbers(pd.Series(["1", "2", "oops"])), [1, 2, NAN])
+    with pytest.raises(EvosiftError, match="--missing 'oops'"):
+        as_numbers(pd.Series(["1", "2", "oops"]))
     with pytest.raises(EvosiftError, match="'age' should hold numbers, but has 'old'"):
         as_numbers(pd.Series(["old", "young", "3"], name="age"))
     with pytest.raises(EvosiftError, match="should hold dates, but has '45322'"):

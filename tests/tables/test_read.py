@@ -156,11 +156,14 @@ def test_other_columns_settle_a_doubtful_mark(read):
     assert list(read("a;b\n1.234;0,5\n950;2\n").frame["a"]) == [1234, 950]
 
 
-def test_a_stray_word_far_down_is_missing_and_reported(read):
-    table = read("a,b\n" + "1,2.5\n3,4.5\n" * 300 + "5,oops\n7,?\n")
-    assert table.frame["b"].sum() == 2100
+def test_a_stray_word_far_down_is_refused_until_it_is_declared(read):
+    text = "a,b,note\n" + f"1,2.5,{'x' * 2000}\n3,4.5,y\n" * 600 + "5,oops,y\n7,?,y\n9,0,y\n"
+    with pytest.raises(EvosiftError, match=r"'b'.*--missing 'oops'"):
+        read(text).settled()
+    table = read(text, missing="oops").settled()
+    assert table.frame["b"].sum() == 4200
     assert table.frame["b"].isna().sum() == 2
-    assert "1 cell of 'b' ('oops')" in table.notes[0]
+    assert "1 cell of 'b'" in table.notes[0]
 
 
 def test_long_whole_numbers_keep_every_digit(read):

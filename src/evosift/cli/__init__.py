@@ -1,5 +1,6 @@
 """The ``evosift`` command. Its modules import the scientific stack only inside a command."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -66,10 +67,19 @@ def main() -> None:
     """Run the command, and show a user's mistake as a message rather than a traceback."""
     for name, value in _LEAN_LIBRARIES.items():
         os.environ.setdefault(name, value)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a terminal may lack a column's letters
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(_spread_baseline(sys.argv[1:]))
     except (EvosiftError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except UnicodeEncodeError as error:
+        culprit = error.object[max(0, error.start - 20) : error.end + 20]
+        typer.echo(
+            f"Error: {culprit!a} cannot be written as {error.encoding}. Rename it.", err=True
+        )
         sys.exit(1)
     except (MemoryError, ImportError) as error:
         if isinstance(error, ImportError) and "failed to map segment" not in str(error):

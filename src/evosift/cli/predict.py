@@ -1,5 +1,6 @@
 """``evosift predict``: a saved model's answers for a new table or new recordings."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,13 +43,24 @@ def predict(
     from evosift.tables.write import check_writable, write_table
 
     check_writable(out, overwrite=overwrite)
-    if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
+    read = [*sources, *map(Path, filter(None, [options.join]))]
+    if out.exists() and any(source.exists() and out.samefile(source) for source in read):
         raise EvosiftError(f"{out} is also the table to predict for. Choose another --out.")
     predictor = read_predictor(folder)
     with Terminal() as terminal:
         answers = _answers(predictor, sources, per, options, terminal)
     write_table(answers, out, overwrite=overwrite)
-    typer.echo(f"Wrote {counted(len(answers), 'prediction')} to {out}")
+    n_answered = int(answers["prediction"].count())
+    empty = f", and {counted(len(answers) - n_answered, 'row')} without one," * (
+        n_answered < len(answers)
+    )
+    typer.echo(f"Wrote {counted(n_answered, 'prediction')}{empty} to {out}")
+
+
+def _has_recordings(sources: list[Path]) -> bool:
+    from evosift.eeg import is_recording  # slow to load, so a table's model seldom asks
+
+    return any(map(is_recording, sources))
 
 
 def _answers(
@@ -60,27 +72,35 @@ def _answers(
 ) -> pd.DataFrame:
     import pandas as pd
 
-    from evosift.eeg import is_recording, replay
-    from evosift.tables.read import read_table
+    from evosift.tables.read import read_cells, with_joined
 
-    if any(map(is_recording, sources)):
-        if predictor.usage.recipe is None:
-            raise EvosiftError(
-                "This model's table was not made by `evosift eeg features`, so its inputs cannot "
-                "be computed from recordings. Give a table with the same columns."
-            )
+    if predictor.usage.recipe is not None and _has_recordings(sources):
+        from evosift.eeg import replay
+
         return predictor.predict(replay(predictor.usage.recipe, sources, -1), per or "recording")
-    categories = [each.name for each in predictor.model.schema.inputs if each.kind == "category"]
+    inputs = predictor.model.schema.inputs
+    categories = [each.name for each in inputs if each.kind == "category"]
     texts = [*predictor.usage.identifiers, *categories, *filter(None, [per])]
+    # Codes that were numbers in training must not turn into their value labels.
+    numbers = [each.name for each in inputs if each.kind == "number"]
+    reading = replace(options, number=numbers)
     answers = []
     for source in sources:
-        table = read_table(source, options, text_columns=texts)
-        for note in table.notes:
-            terminal.note(note)
         try:
-            answers.append(predictor.predict(table.frame, per))
+            table = read_cells(source, reading, texts, keep_empty=True)
+            table = with_joined(table, reading, keep_unmatched=True)
+            for note in table.notes:
+                terminal.note(note)
+            answers.append(predictor.predict(table.frame, per, options))
         except EvosiftError as error:
-            raise EvosiftError(f"{source}: {error}") from None
+            if _has_recordings([source]):
+                raise EvosiftError(
+                    "This model's table was not made by `evosift eeg features`, so its inputs "
+                    "cannot be computed from recordings. Give a table with the same columns."
+                ) from None
+            raise EvosiftError(
+                f"{source}: " * (str(source) not in str(error)) + str(error)
+            ) from None
     if len(sources) == 1:
         return answers[0]
     return pd.concat(answers, keys=map(str, sources), names=["source_file"]).reset_index(0)

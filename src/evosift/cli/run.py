@@ -15,7 +15,9 @@ from evosift.config import StudyConfig
 @with_options(StudyConfig, required="target")
 def run(
     ctx: typer.Context,
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, Parquet or Excel.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="CSV, Parquet, Excel, SPSS, Stata or SAS.")
+    ],
     *,
     test: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Your own held-out table.")

@@ -9,7 +9,7 @@ import typer
 from evosift.config import StudyConfig, options_of
 from evosift.errors import EvosiftError, check_choice
 
-_PATHS = ("table", "test", "out")
+_PATHS = ("table", "test", "join", "out")
 _ONLY_IN_FILES = [o.flag for _, o in options_of(StudyConfig).values() if o.metavar is None]
 _NESTED = "evosift.nested"
 

@@ -140,7 +140,7 @@ def read_dataset(
             "least 2 samples and 1 feature."
         )
     truth, classes = read_targets(y, kept, classify)
-    frame = tidy_frame(frame if kept.all() else frame[kept]).frame
+    frame = tidy_frame(frame if kept.all() else frame[kept]).settled().frame
     schema = Schema.of(frame)
     values = schema.read(frame)
     task = task_of(str(getattr(y, "name", None) or "y"), tuple(classes.tolist()))

@@ -4,6 +4,7 @@ Until a run is finished, all that it writes stays in one subfolder: its lock, it
 drafts of its final files. The drafts then move up, ``results.json`` last, and the subfolder goes.
 """
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,13 +13,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from evosift.errors import EvosiftError, RunStopped
+from evosift.errors import EvosiftError, RunStopped, listing
 from evosift.results.disk import SUMMARY_FILE
 
 WORK = "evosift-unfinished"
 STUDY_FILE = "study.json"
 """In ``WORK``. It says whose the journals are, and makes the folder an unfinished run."""
 _LOCK, _DRAFTS = "lock", "drafts"
+_MOVED = "moved"
+"""In ``WORK``. It has a digest of each draft that may have moved up, and so may be replaced."""
 
 
 def is_finished(folder: Path) -> bool:
@@ -79,12 +82,34 @@ def drafting(folder: Path) -> Iterator[Path]:
         shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
     yield drafts
     files = sorted(path for path in drafts.rglob("*") if path.is_file())
+    _check_nothing_is_lost(folder, [draft.relative_to(drafts) for draft in files])
     for draft in sorted(files, key=lambda path: path == drafts / SUMMARY_FILE):
         with draft.open("rb+") as written:
             os.fsync(written.fileno())  # or a power cut could leave a finished run's files empty
         place = folder / draft.relative_to(drafts)
         place.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(place)
+
+
+def _check_nothing_is_lost(folder: Path, names: list[Path]) -> None:
+    """Stop if a draft would replace anything but an earlier draft, and record these ones."""
+    with (folder / WORK / _MOVED).open("a+", encoding="ascii") as record:
+        record.seek(0)
+        ours = set(record.read().split())
+        taken = [folder / name for name in names if os.path.lexists(folder / name)]
+        if theirs := [path for path in taken if not path.is_file() or _digest(path) not in ours]:
+            raise RunStopped(
+                f"The results would replace {listing(theirs)}, which this run did not write. "
+                "Move or rename that."
+            )
+        record.writelines(f"\n{_digest(folder / WORK / _DRAFTS / name)}" for name in names)
+        record.flush()
+        os.fsync(record.fileno())
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def tidy_finished(folder: Path) -> None:

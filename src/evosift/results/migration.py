@@ -16,6 +16,12 @@ def migrate_summary(summary: dict[str, Any]) -> Summary:
     return cast(Summary, summary | {"format_version": FORMAT_VERSION})
 
 
+def migrate_input(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return an input of ``model.json`` in today's form."""
+    # Format 1 kept no notation, and took years of two digits to start at 1969.
+    return {"notation": {"first_year": 1969}} | saved
+
+
 def migrate_usage(usage: dict[str, Any], version: int) -> dict[str, Any]:
     """Return the ``usage`` of ``model.json`` in today's form."""
     if version == 1:

@@ -10,7 +10,9 @@ from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
 from evosift.nets.settings import ACTIVATIONS
+from evosift.results.migration import migrate_input
 from evosift.tables.encoding import COLUMN, KINDS, Encoding
+from evosift.tables.notation import UNKNOWN, Notation
 from evosift.tables.schema import Input, Schema
 from evosift.tasks import task_of
 
@@ -23,6 +25,7 @@ def write_model(model: Model, folder: Path, usage: dict[str, Any] | None = None)
     """Save a model into a folder of its own."""
     inputs: list[dict[str, Any]] = [
         {"name": each.name, "kind": each.kind, "levels": each.levels, "encoding": []}
+        | {"notation": _known(each.notation)}
         for each in model.schema.inputs
     ]
     for column in model.encoding.columns:
@@ -49,7 +52,7 @@ def write_model(model: Model, folder: Path, usage: dict[str, Any] | None = None)
 def read_model(folder: Path) -> tuple[Model, dict[str, Any] | None]:
     """Return a saved model and its usage. Nothing in the files is executed."""
     saved = json.loads((folder / "model.json").read_text(encoding="utf-8"))
-    schema = Schema(tuple(Input(e["name"], e["kind"], tuple(e["levels"])) for e in saved["inputs"]))
+    schema = Schema(tuple(map(_input, saved["inputs"])))
     columns = [
         (owner, KINDS.index(column["kind"]), -1, *(column[name] for name in _NUMBERS))
         for owner, each in enumerate(saved["inputs"])
@@ -66,6 +69,16 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any] | None]:
     model = Model(schema, target, Encoding(np.array(columns, COLUMN)), ensemble)
     _check(model)
     return model, saved["usage"]
+
+
+def _known(notation: Notation) -> dict[str, Any]:
+    return {name: v for name, v in notation._asdict().items() if v != getattr(UNKNOWN, name)}
+
+
+def _input(saved: dict[str, Any]) -> Input:
+    notation = Notation(**migrate_input(saved)["notation"])
+    notation = notation._replace(missing=tuple(map(str, notation.missing)))
+    return Input(saved["name"], saved["kind"], tuple(saved["levels"]), notation)
 
 
 def _check(model: Model) -> None:

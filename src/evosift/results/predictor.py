@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from evosift import metrics
-from evosift.errors import EvosiftError, EvosiftWarning, counted, listing
+from evosift.config import ReadOptions
+from evosift.errors import EvosiftError, EvosiftWarning, listing
 from evosift.nets.model import Model
+from evosift.results.new_rows import has_text, own_identifiers, read_new_rows
+from evosift.tables.cells import AUTOMATIC
 from evosift.tables.dataset import equal_weights
-from evosift.tables.names import find_column, present_columns
+from evosift.tables.names import find_column
 from evosift.tables.roles import Roles, group_labels
-from evosift.tables.schema import UNSEEN_LEVEL
 from evosift.tables.units import unit_numbers
 from evosift.tables.within import normalise_within
 
@@ -57,30 +59,45 @@ class Predictor:
         if not (is_whole and np.isfinite(np.concatenate([shares, *ranges])).all()):
             raise ValueError("the model's thresholds or ranges do not fit it")
 
-    def predict(self, frame: pd.DataFrame, per: str | None = None) -> pd.DataFrame:
-        """Return identifiers, ``prediction`` and ``probability_<label>``: a row for each row.
+    def predict(
+        self, frame: pd.DataFrame, per: str | None = None, options: ReadOptions = AUTOMATIC
+    ) -> pd.DataFrame:
+        """Return a row for each row: identifiers, answers, and counts of inputs that fell short.
 
         With ``per``, average the rows that share a value of that column, and answer for each value.
         """
-        values = self.model.schema.read(frame)
-        for text in self._doubts(values):
+        rows = read_new_rows(frame, self.model.schema, self.usage.ranges, options)
+        for text in rows.doubts:
             warnings.warn(text, EvosiftWarning, stacklevel=3)
         frame = frame.rename(columns=str)
-        if self.usage.within is not None:
+        frame.attrs = {}
+        identifiers = frame[own_identifiers(frame, self.usage.identifiers, self.model.schema)]
+        values, known = rows.values[~rows.is_empty], frame[~rows.is_empty]
+        if self.usage.within is not None and len(values):
             values = self._normalise(
-                frame, values, **{**self.usage.within, **({"unit": per} if per else {})}
+                known, values, **{**self.usage.within, **({"unit": per} if per else {})}
             )
-        predicted = self.model.predict(values)
-        identifiers = frame[present_columns(self.usage.identifiers, frame.columns)]
+        predicted, is_answered, counts = self.model.predict(values), ~rows.is_empty, rows.counts
         if per is not None:
             per = find_column(per, frame.columns, role="--per")
+            is_owned = is_answered | has_text(frame[per])
+            frame, is_answered = frame[is_owned], is_answered[is_owned]
             pools = unit_numbers(frame, per, None)
-            predicted = metrics.pool_means(predicted, pools, np.ones(len(pools)))
-            fixed = identifiers.groupby(pools).nunique().max() <= 1
+            answered, places = np.unique(pools[is_answered], return_inverse=True)
+            predicted = metrics.pool_means(predicted, places, np.ones(len(places)))
+            is_answered = np.isin(np.unique(pools), answered)
+            counts = counts[is_owned].groupby(pools).mean()
+            fixed = identifiers[is_owned].groupby(pools).nunique().max() <= 1
             kept = dict.fromkeys([per, *fixed.index[fixed]])
             identifiers = frame[list(kept)].iloc[np.unique(pools, return_index=True)[1]]
-        answers = self.model.task.columns(predicted, np.array(self.usage.thresholds))
-        return identifiers.assign(**answers)
+        answers = pd.DataFrame(self.model.task.columns(predicted, np.array(self.usage.thresholds)))
+        if not is_answered.all():  # labels such as 1 must not turn into 1.0
+            labels = {"prediction": object} if self.model.task.classes else {}
+            answers = answers.astype(labels).set_axis(np.flatnonzero(is_answered))
+            answers = answers.reindex(range(len(is_answered)))
+        answers = pd.concat([answers, counts], axis=1).set_axis(identifiers.index)
+        identifiers = identifiers.rename(columns=lambda n: f"{n} (yours)" if n in answers else n)
+        return pd.concat([identifiers, answers], axis=1)
 
     def _normalise(
         self,
@@ -105,34 +122,3 @@ class Predictor:
             )
         scaled = np.isin(self.model.schema.names, inputs)
         return normalise_within(values, scaled, pd.factorize(labels)[0], equal_weights(units))
-
-    def _doubts(self, values: np.ndarray) -> list[str]:
-        """Say where new rows are unlike any that the model has seen."""
-        found: dict[str, list[str]] = {}
-        for each, column in zip(self.model.schema.inputs, values.T, strict=True):
-            known = column[~np.isnan(column)]
-            if len(column) and not len(known):
-                kind, count = "are empty, so the model can only guess at them", len(column)
-            elif each.kind == "category":
-                kind = "hold levels that were not seen in training, which count as average"
-                count = int((known == UNSEEN_LEVEL).sum())
-            else:
-                kind = (
-                    "lie far outside their range in training. Check the units, and distrust "
-                    "these predictions"
-                )
-                count = _count_far_outside(
-                    known, *self.usage.ranges.get(each.name, [-np.inf, np.inf, 0])
-                )
-            if count:
-                found.setdefault(kind, []).append(f"{each.name} ({counted(count, 'row')})")
-        return [f"Some inputs {kind}: {listing(names, 5)}." for kind, names in found.items()]
-
-
-def _count_far_outside(values: np.ndarray, low: float, high: float, typical: float) -> int:
-    # Volts for microvolts shrink every value towards zero, which may well lie inside the range.
-    if len(values) and 0 < np.abs(values).max() < typical / (300 if len(values) > 4 else 1e5):
-        return len(values)
-    span = high - low
-    far = (values < low - span) | (values > high + span) | ((values > 0) & (values < low / 100))
-    return int(far.sum())

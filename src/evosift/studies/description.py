@@ -77,6 +77,7 @@ def columns_table(prepared: Prepared, model: Model) -> pd.DataFrame:
             "levels": [len(each.levels) for each in model.schema.inputs],
             "missing": np.isnan(prepared.data.values).sum(axis=0),
             "selected": model.support,
+            "label": [each.notation.label for each in model.schema.inputs],
             "detail": shapes.map(", ".join),
         },
         index=range(len(roles.inputs)),
@@ -86,5 +87,5 @@ def columns_table(prepared: Prepared, model: Model) -> pd.DataFrame:
     others += [
         {"column": n, "role": "left out", "detail": why} for n, why in roles.left_out.items()
     ]
-    rest = pd.DataFrame(others).assign(levels=0, missing=0, selected=False)
+    rest = pd.DataFrame(others).assign(label=None, levels=0, missing=0, selected=False)
     return pd.concat([rest, inputs])[inputs.columns]

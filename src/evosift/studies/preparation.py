@@ -21,6 +21,7 @@ from evosift.tables.checks import find_hazards
 from evosift.tables.dataset import Dataset, equal_weights, is_constant_within
 from evosift.tables.limits import check_memory_for_study
 from evosift.tables.memory import release_memory
+from evosift.tables.missing_codes import zero_heaps
 from evosift.tables.names import expand_patterns, find_column
 from evosift.tables.provenance import read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
@@ -101,7 +102,11 @@ def prepare(
         scaled_within=scaled,
         recipe=recipe,
         notes=[*notes, *roles.notes, *_design_notes(data, roles, split)],
-        warnings=[*find_hazards(frame, roles), *_size_warnings(data, roles, config)],
+        warnings=[
+            *zero_heaps(frame, [roles.target, *roles.inputs]),
+            *find_hazards(frame, roles),
+            *_size_warnings(data, roles, config),
+        ],
     )
 
 

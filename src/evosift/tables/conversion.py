@@ -7,59 +7,84 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evosift.errors import EvosiftError, EvosiftWarning, counted, listing
-from evosift.tables import numerals
-from evosift.tables.dates import parse_dates
+from evosift.errors import EvosiftWarning
+from evosift.tables.dates import read_dates
+from evosift.tables.gaps import without_codes, without_gaps
+from evosift.tables.notation import UNKNOWN, Notation
+from evosift.tables.numbers import check_bare_numbers, read_numbers
+from evosift.tables.numerals import DOUBTFUL, PLAIN, parse_numeral, spell_number
 
 TEXT = pd.StringDtype(na_value=np.nan)
-STRAYS = "Treated as missing, among numbers or dates"
+BOUNDS = "Read values beyond a limit, such as <5, as lying just beyond it"
+_TRUTHS = {"true": "1", "false": "0"}
 
 
-def as_numbers(series: pd.Series) -> np.ndarray:
+def as_numbers(series: pd.Series, known: Notation = UNKNOWN) -> np.ndarray:
     """Return float64 values, with NaN for missing, from a column that should hold numbers."""
+    name = str(series.name)
+    if series.dtype.kind == "m":
+        return series.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if series.dtype.kind in "biuf":
         values = series.to_numpy(dtype=np.float64, na_value=np.nan)
-    else:
-        texts = numerals.without_gaps(as_texts(series))
-        for word, digit in (("true", "1"), ("false", "0")):
-            texts = pc.replace_substring_regex(texts, f"(?i)^{word}$", digit)
-        values = numerals.parse_numbers(
-            numerals.without_unit(texts) or texts, str(series.name), decimal=None
-        )
-        _check_strays(series.name, texts, ~np.isnan(values), "numbers")
-    return np.where(np.isinf(values), np.nan, values)
+    elif (values := plain_numbers(texts := _cells(series, known), known)) is None:
+        cells, places = distinct(texts)
+        numerals = {cell: parse_numeral(_TRUTHS.get(cell.lower(), cell)) for cell in cells}
+        values = spread(read_numbers(numerals, name, known)[0], places)
+        if any(each and each.is_bound for each in numerals.values()):
+            warnings.warn(f"{BOUNDS}: {name!r}.", EvosiftWarning, stacklevel=3)
+        return without_codes(values, known.missing)
+    values = without_codes(values, known.missing)
+    check_bare_numbers(values, name, known.unit)
+    return values
 
 
-def as_dates(series: pd.Series) -> np.ndarray:
+def as_dates(series: pd.Series, known: Notation = UNKNOWN) -> np.ndarray:
     """Return datetime64[us] values, with NaT for missing, from a column that should hold dates."""
     if series.dtype.kind == "M":
-        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
-    texts = numerals.without_gaps(as_texts(series))
-    dates = parse_dates(texts, str(series.name))
-    _check_strays(series.name, texts, ~np.isnat(dates), "dates")
-    return dates
+        dates = pd.to_datetime(series, utc=True).dt.tz_localize(None)
+        is_code = dates.isin(pd.to_datetime(known.missing, format="%Y-%m-%d", errors="coerce"))
+        return dates.mask(is_code).to_numpy("datetime64[us]")
+    cells, places = distinct(_cells(series, known))
+    return spread(read_dates(cells, str(series.name), known)[0], places)
 
 
-def _check_strays(name: object, texts: pa.Array, parsed: np.ndarray, kind: str) -> None:
-    strays = texts.filter(~parsed).drop_null()
-    if len(strays) > parsed.sum() and not numerals.is_column_of(parsed, texts):
-        raise EvosiftError(
-            f"Column {name!r} should hold {kind}, but has {strays[0].as_py()!r}. "
-            "Correct such cells, or empty them."
-        )
-    if len(strays):
-        warnings.warn(f"{STRAYS}: {cells_in(name, strays)}.", EvosiftWarning, stacklevel=3)
+def _cells(series: pd.Series, known: Notation) -> pa.Array:
+    return without_gaps(as_texts(series), known.missing)
 
 
 def as_texts(series: pd.Series) -> pa.Array:
     """Return the cells as text, with null for missing."""
     if series.dtype != TEXT:
-        series = series.astype(object).map(str, na_action="ignore").astype(TEXT)
+        cells = series.astype(object).where(series.notna(), None)
+        return pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
     texts = pa.array(series)
     return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
 
 
-def cells_in(name: object, cells: pa.Array) -> str:
-    """Count some cells of a column, and show a few."""
-    examples = listing((repr(cell[:30]) for cell in pc.unique(cells).to_pylist()), 3)
-    return f"{counted(len(cells), 'cell')} of {name!r} ({examples})"
+def _text(cell: object) -> str:
+    return spell_number(cell) if isinstance(cell, float) else str(cell)
+
+
+def plain_numbers(texts: pa.Array, known: Notation) -> np.ndarray | None:
+    """Return the values quickly if every cell is written as a program would write it."""
+    if matches(texts, f"^{PLAIN}$").sum() < len(texts) - texts.null_count:
+        return None
+    if known.decimal != "." and matches(texts, f"^{DOUBTFUL}$").any():
+        return None
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Return a mask of the cells in which the pattern is found."""
+    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def distinct(texts: pa.Array) -> tuple[list[str], np.ndarray]:
+    """Return the different cells, and each row's place among them, which is -1 for a null."""
+    encoded = texts.dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+
+
+def spread(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Give each row the value of its cell, or a missing one."""
+    return np.append(values, np.array([None], values.dtype))[places]

@@ -1,22 +1,38 @@
 """Find the column names and the first row of data among the top rows of a sheet or text file."""
 
+import math
 import re
 import statistics
 import unicodedata
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from evosift.config import ReadOptions
 from evosift.errors import EvosiftError, counted
 from evosift.tables.dates import DATE
-from evosift.tables.numerals import NO_NUMBER
+from evosift.tables.gaps import NO_NUMBER
+from evosift.tables.notation import Notation
+from evosift.tables.numerals import decimal_mark, parse_numeral
 
 HEAD_ROWS = 200  # columns are judged by the lower half, which leaves 100 rows for titles
 NO_HEADER = 0
 _COLUMNS_TO_JUDGE = 200  # a budget: each of their cells is matched in Python
 _MAX_DETAILS = 10  # a few rows above a header may hold a date or a setting, but more are data
+_CELLS_TO_VOTE = 1000  # likewise
 _COMMENT = ("#", "%", "@")
-_VALUE = re.compile(rf"{DATE}|^[-+−($€£ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%€ ]*$")
+_VALUE = re.compile(rf"{DATE}|^(?:[<>≤≥]=?)?[-+−($€£ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%€ ]*$")
+
+
+class Sheet(NamedTuple):
+    """The cells under a header, as text or stored numbers, and what holds for all of them."""
+
+    cells: pa.Table
+    notation: Notation
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -41,13 +57,20 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.match(cell))
 
 
-def find_layout(rows: list[list[str]], header_row: int | None) -> TableLayout:
-    """Lay out the table. ``header_row`` counts from 1; it is 0 for none and None to find out."""
+def table_mark(rows: list[list[str]]) -> str | None:
+    """Return the decimal mark of most of the cells that tell."""
+    marked = (cell.strip() for row in rows for cell in row if "," in cell or "." in cell)
+    telling = filter(lambda each: each and math.isnan(sum(each[:2])), map(parse_numeral, marked))
+    return decimal_mark(islice(telling, _CELLS_TO_VOTE))
+
+
+def find_layout(rows: list[list[str]], options: ReadOptions) -> TableLayout:
+    """Lay out the table, as far as the options have not."""
     if not any(cell.strip() for row in rows for cell in row):
         raise EvosiftError("It is empty.")
-    head = _Head(rows)
-    if header_row is None:
-        header = head.find_header()
+    head, header_row = _Head(rows), options.header
+    if header_row is None:  # what a column holds says nothing where variables are in rows
+        header = head.first_wide_row if options.transpose else head.find_header()
     elif header_row == NO_HEADER:
         header = None
     elif 0 < header_row <= len(rows) and head.filled[header_row - 1].any():
@@ -75,10 +98,12 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> TableLayout:
             f"Keep one table in the file, or pass --header-row {header + 1} to skip those rows."
         )
     start = header + 1
-    while start < len(rows) and (not head.filled[start].any() or head.is_units(start)):
-        if head.filled[start].any():
-            notes.append(f"Skipped row {start + 1}, which holds units or labels and no data.")
-        start += 1
+    for row in range(start, 0 if options.transpose else len(rows)):
+        if head.filled[row].any():
+            if not head.is_units(row):
+                break
+            notes.append(f"Skipped row {row + 1}, which holds units or labels and no data.")
+            start = row + 1
     return TableLayout(rows[header], start, notes)
 
 
@@ -129,6 +154,8 @@ class _Head:
         n_values = self.values[row, self.numeric].sum()
         if set(self.cells[row]) <= {"", "-", "–"}:
             return True
+        if any(map(parse_numeral, self.cells[row, self.numeric & self.words[row]])):
+            return False  # 70 kg
         if n_words == 1 and self.words[row, ~self.numeric].any():
             return bool(re.match(r"[(\[]", self.cells[row, self.numeric & self.words[row]][0]))
         return n_words > 3 * n_values and not (self._recurs(row) & self.words[row]).any()

@@ -2,14 +2,18 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
+from evosift.tables.gaps import MISSING
 from evosift.tables.names import fold_text
-from evosift.tables.numerals import MISSING
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
 _ANSWERS = {"yes", "no", "true", "false"}
+_SHORT_WORDS = {"no", "y", "n", "m", "f"}
+_ALLELES = re.compile(r"(?:(\w+)[/| ]?\1[ ;]*){1,8}")
 
 
 def level_key(value: object) -> str:
@@ -23,25 +27,38 @@ def level_key(value: object) -> str:
     return whole[1] if whole else key
 
 
-def trim_levels(levels: list[str]) -> list[str | None]:
-    """Return each level without its padding, or None if it marks a missing value."""
+def trim_levels(
+    levels: list[str], codes: Iterable[str] = (), among: Iterable[str] | None = None
+) -> list[str | None]:
+    """Return each level without its padding, or None if it marks a missing value or is a code."""
     trimmed = [unicodedata.normalize("NFC", level.strip().strip("\0")) for level in levels]
     # NA may be North America, but not among yes and no.
-    others = set(trimmed) - MISSING - {"NA"}
+    others = set(trimmed if among is None else among) - MISSING - {"NA"}
     is_answer = bool(others) and all(level.casefold() in _ANSWERS for level in others)
+    gaps, keys = MISSING | {"NA"} if is_answer else MISSING, set(map(level_key, codes))
     return [
-        None if level in MISSING or (is_answer and level == "NA") else level for level in trimmed
+        None if each in gaps or (keys and level_key(each) in keys) else each for each in trimmed
     ]
 
 
-def commonest_spellings(levels: list[str | None], counts: np.ndarray) -> list[str | None]:
-    """Return for each level the commonest spelling among those with the same key."""
-    keys = [None if level is None else level_key(level) for level in levels]
-    totals = dict.fromkeys(levels, 0)
-    for level, count in zip(levels, counts.tolist(), strict=True):
-        totals[level] += count
-    best: dict[str | None, str | None] = {}
-    for key, level in zip(keys, levels, strict=True):
-        if totals[level] > totals[best.setdefault(key, level)]:
-            best[key] = level
-    return [best[key] for key in keys]
+def one_spelling_each(counts: Counter[str]) -> dict[str, str]:
+    """Return the commonest spelling for each one that is merely another way to type a level."""
+    alike = defaultdict(list)
+    for level, _ in counts.most_common():
+        alike[level_key(level)].append(level)
+    if any(_case_matters(key, spellings, len(alike)) for key, spellings in alike.items()):
+        alike.clear()
+        for level, _ in counts.most_common():
+            alike[" ".join(level.split())].append(level)
+    return {other: spellings[0] for spellings in alike.values() for other in spellings[1:]}
+
+
+def _case_matters(key: str, spellings: list[str], n_keys: int) -> bool:
+    """Words are typed in any case. Short codes and genotypes, such as Aa and aa, are not."""
+    if len(spellings) < 2 or len({re.sub(r"[\W_]", "", each) for each in spellings}) < 2:
+        return False
+    if key in _SHORT_WORDS and n_keys > 1:
+        return False
+    is_short = sum(map(str.isalpha, key)) <= 2
+    has_inner_capital = any(re.search(r"[a-z][A-Z]", each) for each in spellings)
+    return is_short or has_inner_capital or bool(_ALLELES.fullmatch(key))

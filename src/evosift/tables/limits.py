@@ -14,6 +14,7 @@ _WORKING_BYTES = 150e6  # an allowance for what a study takes whatever its size
 _BYTES_FOR_A_CELL = 8  # the least that reading takes, and a search's copy of its rows
 _BYTES_FOR_AN_ENCODED_CELL = 4  # float32
 _CELLS_THAT_ALWAYS_FIT = 1_000_000  # 8 MB is not worth asking the system about
+_ROOM_FOR_THREADS = 2e9  # each of Arrow's threads reserves a stack and an arena of addresses
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -29,6 +30,21 @@ def check_size(n_rows: int, n_columns: int) -> None:
             )
     if n_rows * n_columns > _CELLS_THAT_ALWAYS_FIT:
         _check_memory(n_rows * n_columns * _BYTES_FOR_A_CELL, f"{n_rows:,} × {n_columns:,} cells")
+
+
+def check_text(n_rows: int, n_bytes: int) -> None:
+    """Refuse a text file as soon as what has been seen of it is past a limit."""
+    if n_bytes > MAX_TEXT_BYTES:
+        raise EvosiftError(
+            f"It is past the limit of {MAX_TEXT_BYTES:,} bytes of text. Use fewer rows or columns."
+        )
+    if n_rows > MAX_ROWS:
+        check_size(n_rows, 1)
+
+
+def has_room_for_threads(n_bytes: int) -> bool:
+    """Is a file worth reading on several threads, and is there memory for them?"""
+    return n_bytes > _CELLS_THAT_ALWAYS_FIT and free_memory() > _ROOM_FOR_THREADS + 3 * n_bytes
 
 
 def check_memory_for_study(schema: Schema, n_rows: int) -> None:

@@ -1,13 +1,14 @@
 """Take away what surrounds the data: empty rows and columns, totals, footnotes, a saved index."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evosift.errors import counted
-from evosift.tables.numerals import matches, whole_if_exact
+from evosift.tables.conversion import matches
 
 SUMMARY = re.compile(
     r"(?i)\s*((grand |sub-?)?totals?|sum|summe|gesamt|totale|mean|average|avg|median|sd|std|stdev"
@@ -17,30 +18,41 @@ _FOOTER_ROWS = 10  # bounds what is lost if rows of data look like notes
 _COLUMNS_TO_ADD_UP = 50  # a budget: so many sums do not all match by chance
 
 
-def trim_margins(cells: pa.Table) -> tuple[pa.Table, list[str]]:
+def trim_margins(cells: pa.Table, keep_empty: bool = False) -> tuple[pa.Table, list[str]]:
     """Return the data alone, with a note on what was taken. Unnamed columns get names."""
-    notes = []
-    for what, rows in (("empty row", _empty_rows), ("repeated header row", _header_rows)):
-        found = rows(cells)
-        if found.any():
-            cells = cells.filter(~found)
-            notes.append(f"Skipped {counted(int(found.sum()), what)}.")
-    n_rows = len(cells)
-    while len(cells) > max(1, n_rows - _FOOTER_ROWS) and _ends_in_footer(cells):
-        cells = cells.slice(0, len(cells) - 1)
-    if len(cells) < n_rows:
-        # A row of means leaves a column of whole numbers typed as fractions.
-        cells = pa.table(list(map(whole_if_exact, cells.columns)), cells.column_names)
-        notes.append(
-            f"Skipped {counted(n_rows - len(cells), 'row')} of totals or notes at the end."
-        )
+    is_empty, is_header = _empty_rows(cells), _header_rows(cells)
+    is_data = ~(is_empty | is_header)
+    data, places = cells if is_data.all() else cells.filter(is_data), np.flatnonzero(is_data)
+    while len(data) > max(1, len(places) - _FOOTER_ROWS) and _ends_in_footer(data):
+        data = data.slice(0, len(data) - 1)
+    skipped = {
+        "empty row": 0 if keep_empty else is_empty.sum(),
+        "repeated header row": (is_header & ~is_empty).sum(),
+        "closing row": len(places) - len(data),
+    }
+    notes = [
+        f"Skipped {counted(int(count), what)}{' of totals or notes' * (what == 'closing row')}."
+        for what, count in skipped.items()
+        if count
+    ]
+    if keep_empty and is_empty.any():
+        end = places[len(data) - 1] + 1 if len(data) < len(places) else len(cells)
+        data = cells.slice(0, end).filter((is_data | is_empty)[:end])
+    cells = data
     names = cells.column_names
     kept = [i for i, name in enumerate(names) if name or not _blank(cells.column(i)).all()]
     if kept and not names[kept[0]] and _counts_rows(cells.column(kept[0])):
         kept = kept[1:]
         notes.append("Skipped the first column, which has no name and only numbers the rows.")
     new_names = [names[i] or f"Unnamed: {place}" for place, i in enumerate(kept)]
-    return cells.select(kept).rename_columns(new_names), notes
+    return pa.table([_whole_if_exact(cells.column(i)) for i in kept], new_names), notes
+
+
+def _whole_if_exact(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type == pa.float64() and len(column) and not column.null_count:
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64()) if column[0].as_py().is_integer() else column
+    return column
 
 
 def _is_text(column: pa.ChunkedArray) -> bool:

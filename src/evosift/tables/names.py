@@ -71,8 +71,11 @@ def present_columns(names: Iterable[object], columns: Iterable[str]) -> list[str
     return [column for column in found if column is not None]
 
 
-def expand_patterns(patterns: Iterable[str], columns: list[str], *, role: str) -> list[str]:
-    """Return the columns meant by names or, where no column has the name, shell-style patterns."""
+def expand_patterns(patterns: Iterable[str], columns: list[str], *, role: str | None) -> list[str]:
+    """Return the columns meant by names or, where no column has the name, shell-style patterns.
+
+    One that means no column is refused under its ``role``, or passed over if there is none.
+    """
     patterns = [patterns] if isinstance(patterns, str) else [str(each) for each in patterns]
     chosen: list[str] = []
     for pattern, column in zip(patterns, _look_up(patterns, columns), strict=True):
@@ -83,7 +86,7 @@ def expand_patterns(patterns: Iterable[str], columns: list[str], *, role: str) -
         chosen += (
             [name for name in columns if fnmatchcase(name, pattern)]
             or [name for name in columns if fnmatchcase(name_key(name), key)]
-            or [find_column(pattern, columns, role=role)]
+            or ([find_column(pattern, columns, role=role)] if role else [])
         )
     return list(dict.fromkeys(chosen))
 

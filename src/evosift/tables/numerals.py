@@ -1,120 +1,83 @@
-"""Numbers as people write them: decimal commas, thousands marks, signs, money and gaps."""
+"""One number as people write it: with marks, a sign, a unit, a detection limit, or as a time."""
 
+import math
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+DURATION = "h:mm:ss"
+"""The unit of cells such as 26:30, which are read as seconds."""
+PLAIN = r"[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+"""As a program writes a number. More digits than a float holds, or leading zeros, make a code."""
+NUMBER_LIKE = r"^[^\pL]*\pN"
+"""For Arrow, which finds it quickly: a digit comes before any letter."""
+DOUBTFUL = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+"""Its mark may be for decimals or for thousands."""
 
-from evosift.errors import EvosiftError
-
-_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-MISSING = frozenset(
-    ("", "?", ".", "NaN", "nan", "NaT", "<NA>", "NULL", "\\N", *_SPREADSHEET_ERRORS)
+_WITH_POINT = re.compile(r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+")
+_WITH_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?|,\d+")
+_RESPELLING = str.maketrans("−–\uff0e\uff0c\uff05", "--.,%", "\u200b\ufeff")
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
+_NUMERAL = re.compile(
+    r"""'?(?P<bound>[<>]=?|[≤≥])?\s*(?P<bracket>\()?(?P<sign>[-+]?)
+    (?P<money>[$€£¥₹]?)\s*(?P<inner_sign>-?)(?P<digits>[.,]?\d[\d.,]*)(?P<power>[eE][-+]?\d+)?
+    (?P<unit>\s*[%$€£¥₹°]\w?|\s[^\W\d]\S*?|(?!st|nd|rd|th)(?:[a-zA-Zµμ][a-zA-Z/]+\d?|[ghlms]))?
+    (?(bracket)\)|(?P<suffix>[-+]?))""",
+    re.VERBOSE,
 )
-"""Missing in any column."""
-NO_NUMBER = MISSING | {"NA", "na", "N/A", "n/a", "None", "none", "null", "missing", "-", "--", "–"}
-"""Missing among numbers and dates. Among words these may be real levels."""
-
-_EXPONENT = r"([eE][+-]?\d+)?$"
-_WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXPONENT
-_WITH_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?|,\d+)" + _EXPONENT
-_INFINITY = r"(?i)^[+-]?(inf|infinity|∞)$"
-_RESPELLINGS = (
-    (r"[−–]", "-"),
-    (r"\s*[$€£¥₹%]\s*|[\x{200b}\x{feff}]|^'", ""),
-    (r"(\d)[ '\x{2019}](\d{3})\b(?:[ '\x{2019}](\d{3})\b)?(?:[ '\x{2019}](\d{3})\b)?", r"\1\2\3\4"),
-    (r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"),
-)
-_UNIT = r"^[+-]?[\d.,]+(?P<unit> [^\d\s]+)$"
-_GAPS = pa.array(sorted(NO_NUMBER))
-_MANY_VALUES = 10  # fewer distinct numbers among words may be a scale: 1, 2, 3, "4 or more"
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+class Numeral(NamedTuple):
+    """A cell's value under each decimal mark, which is NaN if the cell rules that mark out."""
+
+    point: float
+    comma: float
+    unit: str = ""
+    is_bound: bool = False
+    """It gives a limit that the value lies beyond, such as <15 or 90+."""
+
+
+def parse_numeral(cell: str) -> Numeral | None:
+    """Return what a trimmed cell says, or None if it is no number."""
+    cell = _SPACED_THOUSANDS.sub("", cell.translate(_RESPELLING))
+    if cell.lower().lstrip("+-") in ("inf", "infinity", "∞"):
+        return Numeral(math.inf, math.inf)
+    if clock := _CLOCK.fullmatch(cell):
+        days, hours, minutes, seconds = map(float, clock.groups("0"))
+        total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+        return Numeral(total, total, DURATION)
+    if not (match := _NUMERAL.fullmatch(cell)):
+        return None
+    digits = match["digits"]
+    point = digits.replace(",", "") if _WITH_POINT.fullmatch(digits) else None
+    comma = digits.replace(".", "").replace(",", ".") if _WITH_COMMA.fullmatch(digits) else None
+    if point is None and comma is None:
+        return None
+    unit = match["money"] or (match["unit"] or "").strip()
+    is_bound = bool(match["bound"]) or match["suffix"] == "+"
+    return Numeral(_value(point, match), _value(comma, match), unit, is_bound)
+
+
+def _value(digits: str | None, match: re.Match[str]) -> float:
+    if digits is None:
+        return math.nan
+    power = match["power"] or ""
+    is_negative = match["bracket"] or "-" in (match["sign"], match["inner_sign"], match["suffix"])
+    value = float(digits + power) * (-1 if is_negative else 1)
+    if side := {"<": -1, ">": 1}.get(match["bound"]):
+        # Half of the last digit: the least that keeps >12 apart from a measured 12.
+        value += side * float(f"0.{'0' * len(digits.partition('.')[2])}5{power}")
+    return value
+
+
+def decimal_mark(numerals: Iterable[Numeral | None]) -> str | None:
     """Return the mark that most of the telling cells use, or None if no cell tells."""
-    point, comma = re.compile(_WITH_POINT).match, re.compile(_WITH_COMMA).match
-    marked = (cell.strip("$€£¥₹%() ") for cell in cells if "," in cell or "." in cell)
-    votes = sum(bool(point(cell)) - bool(comma(cell)) for cell in marked)
+    votes = sum(math.isnan(each.comma) - math.isnan(each.point) for each in numerals if each)
     return None if votes == 0 else "." if votes > 0 else ","
 
 
-def without_gaps(texts: pa.Array) -> pa.Array:
-    """Trim the cells, and make null those that say that a number is missing."""
-    texts = pc.utf8_trim_whitespace(texts)
-    return pc.if_else(pc.is_in(texts, _GAPS), pa.scalar(None, texts.type), texts)
-
-
-def plain_numbers(texts: pa.Array, decimal: str | None) -> np.ndarray | None:
-    """Return the values quickly if every cell is written as a program would write it."""
-    for kind in (pa.int64(), pa.float64())[: 1 if decimal == "," else 2]:
-        with suppress(pa.ArrowInvalid):
-            return texts.cast(kind).to_numpy(zero_copy_only=False)
-    return None
-
-
-def parse_numbers(texts: pa.Array, name: str, decimal: str | None) -> np.ndarray:
-    """Return float64 values, with NaN for a cell that is no number.
-
-    ``decimal`` is the table's mark. It settles cells such as 1,234 where the column does not.
-    """
-    if (plain := plain_numbers(texts, decimal)) is not None:
-        return plain.astype(np.float64)
-    texts = pc.utf8_normalize(texts, "NFKC")
-    for pattern, replacement in _RESPELLINGS:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    point, comma = matches(texts, _WITH_POINT), matches(texts, _WITH_COMMA)
-    votes = int(point.sum()) - int(comma.sum())
-    if votes == 0 and decimal is None:
-        refuse_doubtful(texts.filter(point & matches(texts, ",")), name)
-    if votes < 0 or (votes == 0 and decimal == ","):
-        point &= ~comma
-    bare = pc.if_else(
-        point,
-        pc.replace_substring(texts, ",", ""),
-        pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", "."),
-    )
-    values = _floats(pc.if_else(point | comma, bare, pa.scalar(None, bare.type)))
-    return np.where(matches(texts, _INFINITY), np.inf, values)
-
-
-def refuse_doubtful(cells: Iterable[object], name: str) -> None:
-    """Refuse the first of some cells whose mark may be for decimals or for thousands."""
-    for cell in cells:
-        raise EvosiftError(
-            f"In column {name!r}, {cell} may have decimals or thousands, and no other cell tells "
-            "which. Give the decimal mark with --decimal , or --decimal ."
-        )
-
-
-def without_unit(texts: pa.Array) -> pa.Array | None:
-    """Return "70" for "70 kg" if the cells have one unit between them, else None."""
-    units = pc.unique(pc.struct_field(pc.extract_regex(texts, _UNIT), "unit").drop_null())
-    return pc.replace_substring(texts, units[0].as_py(), "") if len(units) == 1 else None
-
-
-def is_column_of(parsed: np.ndarray, texts: pa.Array) -> bool:
-    """Are the cells that failed to parse strays in a column of values, rather than levels?"""
-    good, strays = texts.filter(parsed), texts.filter(~parsed).drop_null()
-    if len(strays) <= max(1, len(good) // 50):
-        return len(good) > len(strays)
-    return len(pc.unique(good)) >= max(_MANY_VALUES, 3 * len(pc.unique(strays)))
-
-
-def whole_if_exact(column: pa.Array) -> pa.Array:
-    """Return floats as integers if they all are. Any other column is returned as it is."""
-    if column.type == pa.float64():
-        with suppress(pa.ArrowInvalid):
-            return column.cast(pa.int64())
-    return column
-
-
-def matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    """Return a mask of the cells in which the pattern is found."""
-    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def _floats(texts: pa.Array) -> np.ndarray:
-    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+def spell_number(value: float) -> str:
+    """Write a stored number so that it reads the same among cells with either decimal mark."""
+    text = repr(float(value)).removesuffix(".0")
+    return text + "0" if re.fullmatch(DOUBTFUL, text) else text

@@ -1,5 +1,6 @@
 """From a frame's columns to a matrix of values, with one column for each input."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from evosift.errors import EvosiftError, listing
 from evosift.tables.conversion import as_dates, as_numbers
 from evosift.tables.levels import level_key, trim_levels
 from evosift.tables.names import match_columns
-from evosift.tables.numerals import MISSING
+from evosift.tables.notation import UNKNOWN, Notation, notations_of
 
 UNSEEN_LEVEL = -1.0  # known levels count from 0
 
@@ -24,19 +25,26 @@ class Input:
     name: str
     kind: str = "number"  # or "date" or "category"
     levels: tuple[str, ...] = ()
+    notation: Notation = UNKNOWN
 
     def read(self, column: pd.Series) -> np.ndarray:
         """Return the column's values, with NaN where they are missing."""
         if self.kind == "number":
-            return as_numbers(column.dt.total_seconds() if column.dtype.kind == "m" else column)
+            return as_numbers(column, self.notation)
         if self.kind == "date":
-            return (np.asarray(as_dates(column)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+            dates = as_dates(column, self.notation)
+            return (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         codes, seen = pd.factorize(column)
-        position = {level_key(level): index for index, level in enumerate(self.levels)}
+        keys = [level_key(level) for level in self.levels]
+        uses = Counter(keys)  # Aa and aa share a key, and so need their exact spellings
+        by_key = {key: index for index, key in enumerate(keys) if uses[key] == 1}
+        exact = {level: index for index, level in enumerate(self.levels)}
         # Marks such as "?" were gaps in training, so they are gaps here too, not new levels.
-        gaps = MISSING if trim_levels([*self.levels, "NA"])[-1] else MISSING | {"NA"}
-        unknown = [np.nan if str(level).strip() in gaps else UNSEEN_LEVEL for level in seen]
-        values = map(position.get, map(level_key, seen), unknown, strict=True)
+        texts = trim_levels(list(map(str, seen)), self.notation.missing, among=self.levels)
+        values = [
+            np.nan if text is None else exact.get(text, by_key.get(level_key(text), UNSEEN_LEVEL))
+            for text in texts
+        ]
         return np.array([*values, np.nan], float)[codes]
 
 
@@ -50,15 +58,16 @@ class Schema:
     def of(cls, frame: pd.DataFrame) -> Self:
         """Describe every column of a tidy frame."""
         _refuse_repeats(frame.columns)
-        inputs = []
+        inputs, notations = [], notations_of(frame)
         for name, dtype in frame.dtypes.items():
-            if dtype.kind in "iuf":
-                inputs.append(Input(name))
-            elif dtype.kind == "M":
-                inputs.append(Input(name, "date"))
+            notation = notations.get(name, UNKNOWN)
+            if dtype.kind in "iufM":
+                inputs.append(Input(name, "date" if dtype.kind == "M" else "number", (), notation))
             else:
-                spelling = {level_key(level): str(level) for level in frame[name].dropna().unique()}
-                inputs.append(Input(name, "category", tuple(spelling[k] for k in sorted(spelling))))
+                levels = sorted(set(map(str, frame[name].dropna().unique())))
+                inputs.append(
+                    Input(name, "category", tuple(sorted(levels, key=level_key)), notation)
+                )
         return cls(tuple(inputs))
 
     @cached_property
@@ -77,14 +86,20 @@ class Schema:
 
     def read(self, frame: pd.DataFrame) -> np.ndarray:
         """Return float64 values (rows, inputs). Columns are matched by name, in any order."""
-        frame = frame.rename(columns=str)
+        typed, frame = notations_of(frame), frame.rename(columns=str)
         names = match_columns(self.names, frame.columns, role="input")
         frame = frame[names]
         if frame.shape[1] != len(names):
             _refuse_repeats(frame.columns)
         plain = np.array(
             [
-                each.kind == "number" and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+                each.kind == "number"
+                and isinstance(dtype, np.dtype)
+                and dtype.kind in "iuf"
+                and (
+                    not (each.notation.missing or each.notation.unit)
+                    or typed.get(each.name) == each.notation
+                )
                 for each, dtype in zip(self.inputs, frame.dtypes, strict=True)
             ],
             bool,

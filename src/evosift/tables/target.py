@@ -98,7 +98,7 @@ def _guess(counts: pd.Series) -> Any:
 
 
 def _find_class(name: str, wanted: Any, classes: list[Any]) -> Any:
-    for label in classes:
+    for label in sorted(classes, key=lambda label: label != wanted):  # Aa before aa
         if level_key(label) == level_key(wanted):
             return label
     raise EvosiftError(
