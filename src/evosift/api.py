@@ -16,13 +16,14 @@ from threadpoolctl import threadpool_limits
 from evosift.cluster import workers_for
 from evosift.config import ReadOptions, StudyConfig, documented, options_of
 from evosift.errors import EvosiftError, check_choice
-from evosift.estimators.inputs import as_frame, seed_from
+from evosift.estimators.inputs import seed_from
 from evosift.evidence.nested import Runner
 from evosift.results.disk import read_result, write_parts, write_summary
 from evosift.results.folder import WORK, claim, drafting, is_finished, tidy_finished
 from evosift.results.result import ResultData
 from evosift.studies.listener import Listener
 from evosift.studies.preparation import Prepared, read_and_prepare
+from evosift.studies.reading import new_frame
 from evosift.studies.resuming import check_same_study, open_journals
 from evosift.studies.settings_file import settings_toml
 from evosift.studies.study import run_study
@@ -50,8 +51,9 @@ class Result(ResultData):
             write_summary(self, drafts)
 
     def predict(self, frame: Any, per: str | None = None, **reading: Any) -> pd.DataFrame:
-        """``reading`` takes the options about cells, such as ``missing`` and ``decimal``."""
-        return self.predictor.predict(as_frame(frame)[0], per, ReadOptions(**reading))
+        """``reading`` takes the options of ``evosift predict``, such as ``missing``."""
+        options = ReadOptions(**reading)
+        return self.predictor.predict(new_frame(frame, options), per, options)
 
     def plot(self, figure: str = "scores", /, **options: Any) -> Any:
         """Draw one of the figures in ``evosift.plots``, such as ``result.plot("roc", ax=ax)``."""

@@ -88,6 +88,7 @@ def test_a_cell_that_cannot_mean_the_same_is_refused(predict, written, message):
 def test_a_code_is_declared_missing_or_real(predict, folder):
     coded = {"intake": "99999"}
     pd.testing.assert_frame_equal(predict(coded, "--missing", 99999), predict({"intake": ""}))
+    assert predict({"mass": "-9"}, "--missing", -9)["inputs_missing"][0] == "1"
     assert predict(coded, "--number", "intake")["inputs_out_of_range"][0] == "1"
     result, frame = evosift.load(folder), pd.DataFrame([PLAIN | {"intake": 99999}])
     with pytest.raises(EvosiftError, match="99999"):
@@ -138,6 +139,14 @@ def test_transposed_and_joined_tables_from_a_settings_file(command):
     assert "--transpose" in command("predict", "run", "data/values.csv").err
     assert command("predict", "run", "data/values.csv", "--transpose").code == 0
     assert list(pd.read_csv("predictions.csv", dtype=str)["sample_id"]) == list(table.index)
+
+
+def test_a_frame_is_joined_and_keeps_its_whole_identifiers(folder):
+    rows = pd.DataFrame([PLAIN] * 2).assign(patient=[13.0, 14.0])
+    lab = rows[["patient", "dose"]][1:]
+    found = evosift.load(folder).predict(rows.drop(columns="dose"), join=lab)
+    assert list(found["patient"].astype(str)) == ["13", "14"]
+    assert list(found["inputs_missing"]) == [1, 0]
 
 
 def test_a_terminal_without_a_columns_letters_still_gets_the_answer(command, monkeypatch):

@@ -44,6 +44,12 @@ def test_a_saved_run_opens_whole_and_predicts_as_it_did(version, tmp_path):
     assert "Better than chance" in (folder / "report.html").read_text(encoding="utf-8")
 
 
+def test_format_1_takes_any_one_unit_since_it_remembers_none():
+    result, rows = evosift.load(FORMATS / "1"), pd.read_csv(FORMATS / "1-predictions.csv")
+    with_unit = rows.assign(signal=rows["signal"].map("{} mV".format))
+    pd.testing.assert_frame_equal(result.predict(with_unit), result.predict(rows))
+
+
 def test_an_eeg_run_of_format_1_replays_its_recipe_and_keeps_its_threshold(tmp_path):
     """Three in five were patients, so its rule was the likeliest class and today's is another."""
     result = evosift.load(FORMATS / "1-eeg")

@@ -7,7 +7,7 @@ import pytest
 from evosift.config import StudyConfig
 from evosift.errors import EvosiftError
 from evosift.studies.reading import read_frame, typed_frame
-from evosift.tables.missing_codes import zero_heaps
+from evosift.tables.missing_codes import codes_beyond, zero_heaps
 from evosift.tables.schema import UNSEEN_LEVEL, Schema
 
 NAN = np.nan
@@ -38,7 +38,7 @@ def typed(request, tmp_path):
         ("<=5", 5),
         ("90+", 90),
         ("<-3", -3.5),
-        ("<5 mg/L", 4.5),
+        ("<$5", 4.5),
         ("Not done", NAN),
     ],
 )
@@ -90,6 +90,11 @@ PAIRS = [f"{a},{b}" for a in range(1, 6) for b in range(a + 1, 7)]
         ([*MEASURED, "<LOD"], "'<LOD'"),
         ([f"{v} kg" for v in MEASURED] + ["150 lb"], "mixes units.*150 lb"),
         ([f"{v}cm" for v in MEASURED] + ["1.8m"], "mixes units"),
+        ([*WHOLE, "6 months"], "bare numbers.*6 months"),
+        ([f"{v} fl oz" for v in MEASURED] + ["9 ml"], "mixes units"),
+        (["2024-02-01", "2024-03-01", "9999-12-31"], "--missing '9999-12-31'"),
+        ([*"12345" * 6, "-1", "-1"], "-1"),
+        (list("1234" * 6 + "88999"), "8, 9"),
         (["$5", "€6", "$7"], "mixes units"),
         (["59:30", "1:02:10", "48:15"], "mixes units"),
         (["12%", "0.3", "45%"], "0.3% or 30%"),
@@ -132,11 +137,10 @@ def test_ordinary_extremes_pass(typed, values):
     assert list(typed(values)["lab"]) == list(values)
 
 
-def test_the_ceiling_of_a_long_tail_stops_only_a_target():
-    frame = pd.DataFrame({"pay": [*np.geomspace(10, 4000, 50).round(), *[9999] * 5], "y": 1})
-    assert "--missing 'pay=9999'" in typed_frame(frame, None, StudyConfig(target="y"))[1][0]
-    with pytest.raises(EvosiftError, match="9999"):
-        typed_frame(frame, None, StudyConfig(target="pay"))
+def test_among_thousands_of_inputs_a_small_code_is_chance():
+    new = np.array([-9, 50, 99999])
+    assert codes_beyond(new, 3, 400, n_columns=5) == [-9, 99999]
+    assert codes_beyond(new, 3, 400, n_columns=5000) == [99999]
 
 
 def test_the_user_says_what_is_missing_and_what_is_real(typed):
@@ -155,6 +159,16 @@ def test_a_missing_code_spares_identifiers():
     frame = pd.DataFrame({"patient_id": [98, 99], "family": [99, 99], "y": [1, 99]})
     config = StudyConfig(target="y", group="family", missing=99)
     assert typed_frame(frame, None, config)[0].count().tolist() == [2, 2, 1]
+
+
+def test_a_date_is_declared_missing(typed):
+    cells = ["2024-02-01", "1900-01-01"]
+    for column in (cells, pd.to_datetime(cells)):
+        assert list(typed(column, missing="1900-01-01")["lab"].isna()) == [False, True]
+
+
+def test_a_few_counts_above_a_limit_are_numbers(typed):
+    assert list(typed(["<3", "<3", "3", "7", "12"])["lab"]) == [2.5, 2.5, 3, 7, 12]
 
 
 def test_durations_are_seconds(typed):

@@ -64,8 +64,8 @@ def read_new_rows(
             margin = _MARGIN * (high - low)
             is_outside[:, at] = (column < low - margin) | (column > high + margin)
             is_checked = each.kind == "number" and not each.notation.is_number
-            if is_checked and (column < low).any() | is_far.any():
-                codes[each.name] = codes_beyond(column, low, high)
+            if is_checked and (is_far | (column < low)).any():
+                codes[each.name] = codes_beyond(column, low, high, len(names))
         is_outside[:, at] |= is_far
         if len(column) and np.isnan(column).all():
             kind, is_far = _EMPTY, np.isnan(column)

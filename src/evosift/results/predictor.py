@@ -72,6 +72,8 @@ class Predictor:
         frame = frame.rename(columns=str)
         frame.attrs = {}
         identifiers = frame[own_identifiers(frame, self.usage.identifiers, self.model.schema)]
+        stored = identifiers.select_dtypes(float).convert_dtypes()  # patient 13 is not 13.0
+        identifiers = identifiers.assign(**stored.select_dtypes("Int64"))
         values, known = rows.values[~rows.is_empty], frame[~rows.is_empty]
         if self.usage.within is not None and len(values):
             values = self._normalise(

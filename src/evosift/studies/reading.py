@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from evosift.config import StudyConfig
+from evosift.config import ReadOptions, StudyConfig
 from evosift.errors import EvosiftError, counted, listing
 from evosift.estimators.inputs import as_frame
 from evosift.tables.cells import Table, tidy_frame
@@ -34,6 +34,12 @@ def read_frame(table: Any, config: StudyConfig) -> tuple[pd.DataFrame, list[str]
     return found.frame, found.notes
 
 
+def new_frame(table: Any, options: ReadOptions) -> pd.DataFrame:
+    """Return a frame of rows to predict for. None is left out, even if it matches nothing."""
+    found = transposed(Table(as_frame(table)[0]), options)
+    return with_joined(found, options, keep_unmatched=True).frame
+
+
 def typed_frame(
     frame: pd.DataFrame, test: pd.DataFrame | None, config: StudyConfig
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -51,14 +57,20 @@ def typed_frame(
         for name, dtype in frame.dtypes.items()
         if dtype.kind in "iuf" and name not in unused and not notations[name].is_number
     ]
-    heaps = check_no_codes(frame, measured, present_columns([config.target], frame.columns))
-    return frame, table.notes + heaps + _missing_notes(frame)
+    check_no_codes(frame, measured)
+    return frame, table.notes + _missing_notes(frame)
 
 
 def _unused(frame: pd.DataFrame, config: StudyConfig) -> set[str]:
     """Return the columns whose cells will at most be copied or compared."""
     names = list(frame.columns)
-    wanted = [config.target, *config.use, *config.baseline, *filter(None, [config.order])]
+    wanted = [
+        config.target,
+        *config.use,
+        *config.baseline,
+        *config.always_keep,
+        *filter(None, [config.order]),
+    ]
     labels = [*config.label_columns, *filter(None, [config.fold])]
     spare = {
         *expand_patterns([*config.ignore, *labels], names, role=None),

@@ -34,9 +34,10 @@ from evosift.tables.lookalikes import (
     are_padded_codes,
     check_not_codes,
 )
+from evosift.tables.missing_codes import date_code
 from evosift.tables.names import distinct_names, expand_patterns, named_like_code, present_columns
 from evosift.tables.notation import UNKNOWN, Notation, as_instructed, notations_of, with_notations
-from evosift.tables.numbers import read_numbers
+from evosift.tables.numbers import read_numbers, stray_words
 from evosift.tables.numerals import DURATION, NUMBER_LIKE, parse_numeral
 from evosift.tables.provenance import PROVENANCE_COLUMN
 
@@ -62,7 +63,7 @@ class Table:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     doubts: dict[str, EvosiftError] = field(default_factory=dict)
-    """For each column that stayed text because it can be read in two ways, what settles it."""
+    """For each column that can be read in two ways, what settles it."""
 
     def settled(self, unused: Iterable[str] = ()) -> Self:
         """Refuse a table with doubts about any column but the ``unused`` ones."""
@@ -198,7 +199,8 @@ class _Typist:
 
     def _dates(self, name: str, texts: pa.Array) -> np.ndarray:
         with suppress(pa.ArrowInvalid):  # as a program writes them
-            return self._dated(name, texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+            dates = texts.cast(pa.timestamp("us")).to_pandas()
+            return self._dated(name, as_dates(dates, self.notations[name]))
         cells, places = distinct(texts)
         dates, self.notations[name] = read_dates(cells, name, self.notations[name])
         if has_short_years(cells):
@@ -207,6 +209,8 @@ class _Typist:
         return self._dated(name, spread(dates, places))
 
     def _dated(self, name: str, dates: np.ndarray) -> np.ndarray:
+        if code := date_code(dates):
+            self.doubts[name] = stray_words(name, [code], "dates")
         self.notations[name] = self.notations[name]._replace(first_year=century_around(dates))
         return dates
 

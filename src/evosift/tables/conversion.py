@@ -41,9 +41,11 @@ def as_numbers(series: pd.Series, known: Notation = UNKNOWN) -> np.ndarray:
 def as_dates(series: pd.Series, known: Notation = UNKNOWN) -> np.ndarray:
     """Return datetime64[us] values, with NaT for missing, from a column that should hold dates."""
     if series.dtype.kind == "M":
-        dates = pd.to_datetime(series, utc=True).dt.tz_localize(None)
-        is_code = dates.isin(pd.to_datetime(known.missing, format="%Y-%m-%d", errors="coerce"))
-        return dates.mask(is_code).to_numpy("datetime64[us]")
+        dates = series.dt.tz_convert(None) if series.dt.tz else series
+        if known.missing:
+            codes = pd.to_datetime(known.missing, format="%Y-%m-%d", errors="coerce")
+            dates = dates.mask(dates.dt.normalize().isin(codes))
+        return dates.to_numpy("datetime64[us]")
     cells, places = distinct(_cells(series, known))
     return spread(read_dates(cells, str(series.name), known)[0], places)
 

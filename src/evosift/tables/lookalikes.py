@@ -40,8 +40,12 @@ def are_measurements(cells: dict[str, Numeral | None]) -> bool:
         return True
     if any(unit[:1].isalpha() for unit in units):
         return False
-    is_marked = n_words or len(exact) < len(sizes) or any(re.fullmatch(r"\d-", c) for c in sizes)
-    return not is_marked or any(size % 1 for size in exact)
+    if any(size % 1 for size in exact):
+        return True
+    if n_words or any(re.fullmatch(r"\d-|\(\d\)", cell) for cell in sizes):
+        return False
+    # Beside a limit, a scale's steps follow each other, and measured counts need not.
+    return len(exact) == len(sizes) or max(exact) - min(exact) >= len(exact)
 
 
 def check_not_codes(cells: list[str], n_rows: int, name: str, decimal: str | None) -> None:

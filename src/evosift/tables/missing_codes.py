@@ -15,23 +15,22 @@ _USUAL = [
     *(nines // 9 * digit for nines in _NINES[1:] for digit in (6, 7, 8)),
     *(nines + fraction for nines in _NINES[1:] for fraction in (0.9, 0.99)),
 ]
-_CODES = np.array([*_USUAL, *np.negative(_USUAL), -1, -7, -8])
+_CODES = np.array([*_USUAL, *np.negative(_USUAL), 8, -1, -7, -8])
 """What codebooks use. Any other value needs far stronger evidence."""
+_DATE_CODES = np.array(["9999-12-31", "9999-09-09", "1900-01-01", "1899-12-30"], "datetime64[D]")
+_MODERN = np.datetime64("1915-01-01")  # beside earlier dates, 1900 may be a real one
 _TAIL = 5  # the outermost values, whose spread says how far the next may lie
 _FAR = 4  # tails. Even an exponential tail leaves such a gap in only 1 column of 70
 _VERY_FAR = 5  # times the range of all the other values
-_LONG_TAIL = 100  # times the smallest amount, which incomes and titres reach and vital signs do not
 _HEAP = 3  # rows. Two may be one row, entered twice
 _MANY_VALUES = 10
 _MANY_COLUMNS = 200  # among more, some column has a heap at 0, 9 or 99 by chance
+_LEAST_AMONG_MANY = 999
 _IMPOSSIBLE = 3  # SDs below the median, where 0.1% of normal values lie
 
 
-def check_no_codes(frame: pd.DataFrame, names: list[str], targets: list[str]) -> list[str]:
-    """Refuse numeric columns whose largest or smallest values are likely to mean missing.
-
-    Return a note for those that may as well be the ceiling of an input with a long tail.
-    """
+def check_no_codes(frame: pd.DataFrame, names: list[str]) -> None:
+    """Refuse numeric columns whose largest or smallest values are likely to mean missing."""
     found: dict[str, list[float]] = {}
     for some, values in blocks(frame, names):
         for side in (1, -1):
@@ -40,30 +39,25 @@ def check_no_codes(frame: pd.DataFrame, names: list[str], targets: list[str]) ->
             for at in np.flatnonzero(_is_usual(ends) | (is_heap & (ends != 0))):
                 if codes := _codes_at_end(values[at], side, len(names) > _MANY_COLUMNS):
                     found.setdefault(some[at], []).extend(codes)
-    ceilings = {n: c for n, c in found.items() if n not in targets and _may_be_ceiling(frame[n], c)}
-    if found := {name: codes for name, codes in found.items() if name not in ceilings}:
+    if found:
         raise suspected_codes(found, "far from the column's other values")
-    return [
-        f"Read the heap at {codes[0]:.12g} in {name!r} as the top of its long tail. If it means "
-        f"missing, pass --missing {f'{name}={codes[0]:.12g}'!r}."
-        for name, codes in ceilings.items()
-    ]
 
 
-def _may_be_ceiling(column: pd.Series, codes: list[float]) -> bool:
-    """Amounts that span orders of magnitude are judged by ratios, as the networks see them."""
-    rest = column[(column > 0) & (column < codes[0])]
-    if len(codes) > 1 or rest.nunique() < _MANY_VALUES or column.min() < 0:
-        return False
-    span = rest.max() / rest.min()
-    return span >= _LONG_TAIL and codes[0] / rest.max() < span ** (1 / _FAR)
+def date_code(dates: np.ndarray) -> str | None:
+    """Return a date that databases write for none, if it is there among modern ones."""
+    days = dates.astype("datetime64[D]")
+    is_code = np.isin(days, _DATE_CODES)
+    is_alone = is_code.any() and not (days[~is_code] < _MODERN).any()
+    return str(days[is_code][0]) if is_alone else None
 
 
-def codes_beyond(values: np.ndarray, low: float, high: float) -> list[float]:
+def codes_beyond(values: np.ndarray, low: float, high: float, n_columns: int) -> list[float]:
     """Return the usual codes among new values that cannot belong with those of training."""
-    span = high - low
-    is_far = (values > high + span) & (values >= 99) | (values < low - span) & (values < 0)
+    is_wide = n_columns > _MANY_COLUMNS
+    reach = (high - low) * (_VERY_FAR if is_wide else 1)
+    is_far = ((values > high + reach) & (values >= 99)) | ((values < low - reach) & (values < 0))
     is_far |= (values <= -9) & (low >= 0)
+    is_far &= np.abs(values) >= (_LEAST_AMONG_MANY if is_wide else 0)
     return [value for value in np.unique(values[is_far]).tolist() if _is_usual(value)]
 
 
@@ -104,13 +98,15 @@ def _is_apart(code: float, rest: np.ndarray, n_rows: int, n_beside: int, is_wide
     gap, span, tail = abs(code - rest[-1]), np.ptp(rest), np.ptp(rest[-_TAIL:])
     is_measured = len(rest) >= _MANY_VALUES
     # Among values that are never negative, -9 is no measurement however near it lies.
-    is_only_negative = is_measured and code <= -9 and rest.min() >= 0
+    is_only_negative = len(rest) > 2 and code <= -9 and rest.min() >= 0
     if is_wide:
-        return abs(code) >= 999 and (gap > _VERY_FAR * span or is_only_negative)
+        return abs(code) >= _LEAST_AMONG_MANY and (gap > _VERY_FAR * span or is_only_negative)
     if is_only_negative or (gap > _VERY_FAR * span and abs(code) >= 99):
         return True
-    if n_rows == 1 or (code == -1 and not is_measured):  # -1, 0, 1 is a scale
+    if n_rows == 1:
         return False
+    if code == -1 and not is_measured:  # -1, 0, 1 is a scale, and so is -1, 1
+        return len(rest) > 2 and rest.min() >= 1
     # Real values thin out towards their end. A scale of a few steps has no holes.
     is_heap = n_rows > n_beside and gap > tail if is_measured else gap >= span and len(rest) > 2
     return gap > _FAR * tail or (n_rows >= _HEAP and is_heap)

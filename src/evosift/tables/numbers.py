@@ -24,8 +24,8 @@ def read_numbers(
         raise stray_words(name, words, "numbers")
     mark = decimal_mark(numerals.values()) or _mark_for_doubtful(numerals, name, known)
     pairs = np.array([each[:2] for each in numerals.values()]).reshape(-1, 2)
-    first, second = pairs.T[::-1] if mark == "," else pairs.T
-    values: np.ndarray = np.where(np.isnan(first), second, first)
+    first, second = pairs[:, int(mark == ",")], pairs[:, int(mark != ",")]
+    values = np.where(np.isnan(first), second, first)
     grouping = OTHER_MARK[mark or "."]
     is_grouped = any(grouping in cell for cell in np.compress(~np.isnan(first), list(numerals)))
     units = {cell: each.unit for cell, each in numerals.items()}
@@ -91,6 +91,14 @@ def _one_unit(units: dict[str, str], name: str, expected: str | None) -> str:
             "Convert it to one unit, or pass --category if its cells are labels."
         )
     unit = next(filter(None, units.values()), "")
+    is_exception = (
+        unit[:1].isalpha() and unit != DURATION and sum(map(bool, units.values())) < len(units) / 2
+    )
+    if is_exception and expected is None and unit_key(unit) not in _units_meant(name, ""):
+        raise EvosiftError(
+            f"Column {name!r} has bare numbers, which may not be in the unit of "
+            f"{next(iter(examples.values()))!r}. Write all of its cells alike."
+        )
     if unit and expected is not None and unit_key(unit) not in _units_meant(name, expected):
         raise EvosiftError(
             f"Column {name!r} has the unit {unit!r}, as in {next(iter(examples.values()))!r}, but "

@@ -21,7 +21,8 @@ _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
 _NUMERAL = re.compile(
     r"""'?(?P<bound>[<>]=?|[≤≥])?\s*(?P<bracket>\()?(?P<sign>[-+]?)
     (?P<money>[$€£¥₹]?)\s*(?P<inner_sign>-?)(?P<digits>[.,]?\d[\d.,]*)(?P<power>[eE][-+]?\d+)?
-    (?P<unit>\s*[%$€£¥₹°]\w?|\s[^\W\d]\S*?|(?!st|nd|rd|th)(?:[a-zA-Zµμ][a-zA-Z/]+\d?|[ghlms]))?
+    (?P<unit>\s*[%$€£¥₹°]\w?|\s[a-z]+\s[a-zA-Z]{1,4}|\s[^\W\d]\S*?
+      |(?!st|nd|rd|th)(?:[a-zA-Zµμ][a-zA-Z/]+\d?|[ghlms]))?
     (?(bracket)\)|(?P<suffix>[-+]?))""",
     re.VERBOSE,
 )

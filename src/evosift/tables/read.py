@@ -85,7 +85,10 @@ def with_joined(table: Table, options: ReadOptions, *, keep_unmatched: bool = Fa
         return table
     if isinstance(options.join, str | PathLike):
         own = ReadOptions(
-            sheet=options.join_sheet, number=options.number, category=options.category
+            sheet=options.join_sheet,
+            encoding=options.encoding,
+            number=options.number,
+            category=options.category,
         )
         try:
             second = read_cells(options.join, own)
