@@ -44,6 +44,13 @@ def test_a_mixed_table_turned_by_pandas_comes_back(study):
     assert list(study(turned, transpose=True)[0].values()) == list(table.values())
 
 
+@pytest.mark.parametrize(("save", "name"), [("to_parquet", "t.parquet"), ("to_excel", "t.xlsx")])
+def test_stored_numbers_are_transposed_exactly(study, tmp_path, save, name):
+    table = {"sample_id": ["a", "b"], "g1": [1.234, 950], "g2": [2.5, 1.125]}
+    getattr(pd.DataFrame(table).set_index("sample_id").T, save)(tmp_path / name)
+    assert study(tmp_path / name, transpose=True)[0] == table
+
+
 def test_classes_as_headings_are_the_outcome(study):
     found, _ = study("ill;yes;yes;no\ng1;1,5;2;3\ng2;4;5;6,125\n", transpose=True)
     assert found == {"ill": ["yes", "yes", "no"], "g1": [1.5, 2, 3], "g2": [4, 5, 6.125]}

@@ -110,12 +110,13 @@ def _separator(lines: list[str], path: Path) -> str:
         return told[1]
     sniffer, spaced = csv.Sniffer(), "" if re.search(r"(?i)\.[ct]sv", path.name) else " "
     sniffer.preferred = list("\t;|, ")
-    # The sniffer is shown only the marks outside quotes, in some rows well below any titles.
+    # The sniffer is shown only the marks outside quotes, from the top or else below any titles.
     text = re.sub(r'"[^"]*"', "x", "".join(lines[:HEAD_ROWS]))
     marks = [re.sub(r"[^\t;|, ]+| +(?= )", "", line.strip(" ")) for line in text.splitlines()]
     marks = [line for line in marks if line.strip(" ")] or list(filter(None, marks))
-    with suppress(csv.Error):
-        return sniffer.sniff("\n".join(marks[len(marks) // 3 :][:10]), "\t;|," + spaced).delimiter
+    for sample in (marks[:10], marks[len(marks) // 3 :][:20]):
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(sample), "\t;|," + spaced).delimiter
     return "\t" if ".tsv" in path.name.lower() else ","
 
 

@@ -124,7 +124,7 @@ def _read(path: Path, options: ReadOptions, text_columns: list[str], keep_empty:
 
         return transposed(read_labelled(path, options), options)
     if ending in _PARQUET:
-        return transposed(Table(_read_parquet(path)), options)
+        return transposed(Table(_read_parquet(path, options.transpose)), options)
     if ending in _WORKBOOKS:
         from evosift.tables.workbook import read_workbook
 
@@ -138,7 +138,9 @@ def transposed(table: Table, options: ReadOptions) -> Table:
     """Turn a frame if the options say so. An index of names counts as its first column."""
     if not options.transpose:
         return table
-    frame = table.frame.reset_index(drop=table.frame.index.dtype.kind == "i", allow_duplicates=True)
+    index = table.frame.index
+    counts_rows = index.dtype.kind == "i" and index.name is None
+    frame = table.frame.reset_index(drop=counts_rows, allow_duplicates=True)
     columns = [as_texts(frame.iloc[:, at]) for at in range(frame.shape[1])]
     names = ["" if name == "index" else str(name) for name in frame.columns]
     return _as_frame(transpose(Sheet(pa.table(columns, names), UNKNOWN, table.notes), []), False)
@@ -153,7 +155,7 @@ def _as_frame(sheet: Sheet, keep_empty: bool) -> Table:
     return Table(with_notations(frame, dict.fromkeys(names, sheet.notation)), sheet.notes + notes)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Path, with_index: bool) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path, pre_buffer=False) as file:
@@ -162,6 +164,8 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         # Read all at once, the columns' buffers together would take several times the table.
         columns = [file.reader.read_column(position) for position in range(len(schema))]
     frame = _to_pandas(pa.Table.from_arrays(columns, schema=schema))
+    if with_index:
+        return frame
     named = [name for name in frame.index.names if name is not None and name not in frame]
     if named:
         frame = pd.concat([frame.index.to_frame()[named], frame], axis=1)

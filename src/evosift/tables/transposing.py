@@ -19,6 +19,8 @@ _FEW_NUMBERS = 0.2  # of what the usual column has; names of genes are now and t
 def transpose(sheet: Sheet, text_columns: list[str]) -> Sheet:
     """Return a row for each sample, whose first cell is the name of its former column."""
     headings = sheet.cells.column_names
+    if not len(sheet.cells):
+        raise EvosiftError("It has no rows of data.")
     check_size(len(headings), len(sheet.cells))
     texts = [as_texts(column.to_pandas()).cast(pa.string()).fill_null("") for column in sheet.cells]
     shares = np.array([matches(column, NUMBER_LIKE).mean() for column in texts])
