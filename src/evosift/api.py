@@ -18,7 +18,7 @@ from evosift.config import ReadOptions, StudyConfig, documented, options_of
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators.inputs import seed_from
 from evosift.evidence.nested import Runner
-from evosift.results.disk import read_result, write_parts, write_summary
+from evosift.results.disk import NO_SHORT_LIST, read_result, write_parts, write_summary
 from evosift.results.folder import WORK, claim, drafting, is_finished, tidy_finished
 from evosift.results.result import ResultData
 from evosift.studies.listener import Listener
@@ -52,10 +52,14 @@ class Result(ResultData):
             write_report(self, drafts)
             write_summary(self, drafts)
 
-    def predict(self, frame: Any, per: str | None = None, **reading: Any) -> pd.DataFrame:
-        """``reading`` takes the options of ``evosift predict``, such as ``missing``."""
+    def predict(
+        self, frame: Any, per: str | None = None, *, short_list: bool = False, **reading: Any
+    ) -> pd.DataFrame:
+        """Predict with the full model or the short list's. ``reading`` is as in ``study``."""
         options = ReadOptions(**reading)
-        return self.predictor.predict(new_frame(frame, options), per, options)
+        if not (predictor := self.short_predictor if short_list else self.predictor):
+            raise EvosiftError(NO_SHORT_LIST)
+        return predictor.predict(new_frame(frame, options), per, options)
 
     def plot(self, figure: str = "scores", /, **options: Any) -> Any:
         """Draw one of the figures in ``evosift.plots``, such as ``result.plot("roc", ax=ax)``."""
@@ -113,7 +117,7 @@ def study(
         found = run_study(prepared, runner)
         reached = found.summary["search"]["candidates"]
         chosen = replace(config, map_subject=prepared.config.map_subject)  # a number, not a label
-        text = settings_toml(chosen, {"table": table, "test": test}, reached)
+        text = settings_toml(chosen, {"table": table, "test": test, "join": config.join}, reached)
         return replace(found, settings_toml=text)
 
     prepare = partial(read_and_prepare, table, config, test)

@@ -1,5 +1,6 @@
 """The figures of a report. Each takes a ``Result``, and ``ax=`` to draw into your own figure."""
 
+from evosift.report.plots.associated import values, volcano
 from evosift.report.plots.evolution import allele_frequencies, fitness, selection
 from evosift.report.plots.inputs import agreement, effect, importance, scalp, selection_frequency
 from evosift.report.plots.performance import (
@@ -32,4 +33,6 @@ __all__ = [
     "selection_frequency",
     "size_curve",
     "subjects",
+    "values",
+    "volcano",
 ]

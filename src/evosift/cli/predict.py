@@ -27,6 +27,9 @@ def predict(
     per: Annotated[
         str | None, typer.Option(metavar="COL", help="Answer once for each subject or other label.")
     ] = None,
+    short_list: Annotated[
+        bool, typer.Option("--short-list", help="Use the short list, which needs only its columns.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out.")] = False,
     **reading: Any,
 ) -> None:
@@ -46,7 +49,7 @@ def predict(
     read = [*sources, *map(Path, filter(None, [options.join]))]
     if out.exists() and any(source.exists() and out.samefile(source) for source in read):
         raise EvosiftError(f"{out} is also the table to predict for. Choose another --out.")
-    predictor = read_predictor(folder)
+    predictor = read_predictor(folder, short_list)
     with Terminal() as terminal:
         answers = _answers(predictor, sources, per, options, terminal)
     write_table(answers, out, overwrite=overwrite)
@@ -57,10 +60,10 @@ def predict(
     typer.echo(f"Wrote {counted(n_answered, 'prediction')}{empty} to {out}")
 
 
-def _has_recordings(sources: list[Path]) -> bool:
+def _has_recordings(sources: list[Path], recipe: dict | None) -> bool:
     from evosift.eeg import is_recording  # slow to load, so a table's model seldom asks
 
-    return any(map(is_recording, sources))
+    return any(is_recording(source, recipe) for source in sources)
 
 
 def _answers(
@@ -74,7 +77,7 @@ def _answers(
 
     from evosift.tables.read import read_cells, with_joined
 
-    if predictor.usage.recipe is not None and _has_recordings(sources):
+    if predictor.usage.recipe is not None and _has_recordings(sources, predictor.usage.recipe):
         from evosift.eeg import replay
 
         return predictor.predict(replay(predictor.usage.recipe, sources, -1), per or "recording")
@@ -93,7 +96,7 @@ def _answers(
                 terminal.note(note)
             answers.append(predictor.predict(table.frame, per, options))
         except EvosiftError as error:
-            if _has_recordings([source]):
+            if _has_recordings([source], None):
                 raise EvosiftError(
                     "This model's table was not made by `evosift eeg features`, so its inputs "
                     "cannot be computed from recordings. Give a table with the same columns."

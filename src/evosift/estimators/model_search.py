@@ -81,6 +81,7 @@ class ModelSearch:
         config: SearchConfig,
         fitness: Fitness,
         names: list[str] | None,
+        rankings: Sequence[np.ndarray] = (),
     ) -> None:
         genes = {name: _boxed(gene) for name, gene in as_genes(config.space).items()}
         _check_names(evaluator.estimator, genes)
@@ -89,7 +90,11 @@ class ModelSearch:
             given = [_own_settings(evaluator.estimator, genes)]
         starts = [{n: _boxed_value(v, genes.get(n)) for n, v in s.items()} for s in given]
         self._space = space_for(
-            replace(config, starts=starts), names or ["X"], genes=genes, selects=names is not None
+            replace(config, starts=starts),
+            names or ["X"],
+            genes=genes,
+            selects=names is not None,
+            rankings=rankings,
         )
         self._strategy = strategy_named(config.strategy)(
             self._space, np.random.default_rng([evaluator.seed, 1])

@@ -1,5 +1,6 @@
 """Evolve a choice of inputs, for our networks or for any scikit-learn model."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -14,7 +15,7 @@ from sklearn.utils import _safe_indexing, check_array, column_or_1d, get_tags
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
-from evosift.config import SearchConfig, documented
+from evosift.config import SHORT_LIST, SearchConfig, documented
 from evosift.errors import EvosiftError, check_choice
 from evosift.estimators import inputs
 from evosift.estimators.evolved import EvolvedClassifier, EvolvedRegressor
@@ -26,11 +27,16 @@ from evosift.search.history import History, mean_reliance
 from evosift.search.loop import Search
 from evosift.search.model_evaluator import ModelEvaluator
 from evosift.search.model_reliance import RESPONSES
+from evosift.search.starting_lists import starting_rankings
+from evosift.tables.encoding import Encoding
 from evosift.tables.names import match_columns
 from evosift.tables.target import infer_task
 from evosift.tasks import TASKS
+from evosift.workers import Workers
 
 _ABOUT = f"""Keep the inputs with which a model cross-validates best.
+
+Unless ``max_features`` says otherwise, it keeps at most ten, or one for every ten groups.
 
 Parameters
 ----------
@@ -78,6 +84,15 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
             self._fit_model(X, y, groups, sample_weight)
         return self
 
+    def _cap(self, y: Any, groups: Any) -> int | None:
+        """By default, allow an input for every ten groups, the usual rule for a regression."""
+        if self.max_features is not None or self.strategy != "guided":
+            return self.max_features
+        if np.size(self.always_keep) or len(self.feature_groups or ()):  # they may need more room
+            return None
+        count = len(np.asarray(y)) if groups is None else len(pd.unique(np.ravel(groups)))
+        return max(SHORT_LIST, count // 10)
+
     def _fit_networks(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> None:
         if self.scoring is not None and self.fitness is not None:
             raise EvosiftError("Our networks take scoring or fitness, not both. Leave one out.")
@@ -85,7 +100,8 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
         check_choice("task", task, TASKS)
         networks = EvolvedClassifier() if task == "classification" else EvolvedRegressor()
         shared = {name: getattr(self, name) for name in networks.get_params()}
-        networks.set_params(**shared | {"fitness": self.fitness or self.scoring})
+        shared |= {"fitness": self.fitness or self.scoring, "max_features": self._cap(y, groups)}
+        networks.set_params(**shared)
         self.estimator_ = networks.fit(X, y, groups, sample_weight)
         self.__dict__.pop("feature_names_in_", None)
         learnt = {n: v for n, v in vars(networks).items() if n.endswith("_")}
@@ -106,7 +122,9 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
             cv=self.cv,
             seed=seed,
         )
-        search = ModelSearch(evaluator, config, self._fitness(evaluator), names).run(
+        config = replace(config, max_features=self._cap(y, groups))
+        rankings = _rankings(evaluator, config.max_features or SHORT_LIST, seed)
+        search = ModelSearch(evaluator, config, self._fitness(evaluator), names, rankings).run(
             self.n_jobs, deadline, self._callback(model_history)
         )
         winner = _winner(search)
@@ -149,6 +167,21 @@ class EvolvedSelector(SelectorMixin, MetaEstimatorMixin, Selecting):
         chosen = frame[match_columns(self.selected_features_, frame.columns, role="input")]
         wants_frame = _get_output_config("transform", self)["dense"] != "default"
         return chosen if wants_frame else chosen.to_numpy()
+
+
+def _rankings(evaluator: ModelEvaluator, size: int, seed: int) -> list[np.ndarray]:
+    """Rank the inputs on the model's own folds, if our networks could read these rows."""
+    try:
+        frame, classify = inputs.as_frame(evaluator.X)[0], is_classifier(evaluator.estimator)
+        with warnings.catch_warnings(action="ignore"):
+            data = inputs.read_dataset(frame, evaluator.y, evaluator.groups, None, classify)[0]
+    except ValueError, TypeError:  # such as sparse rows, or several targets
+        return []
+    if len(data) != len(frame):
+        return []
+    with Workers(1) as workers:
+        encoding = Encoding.fit(data.values, data.schema.is_category)
+        return starting_rankings(data, encoding, evaluator.folds, size, seed, workers)
 
 
 def _as_table(X: Any) -> tuple[Any, bool]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, lasso_path
 from threadpoolctl import ThreadpoolController
 
 from evosift.tables.dataset import Dataset
@@ -23,7 +23,7 @@ _threads = ThreadpoolController()
 
 
 def baseline_predictions(data: Dataset, fold: Fold, seed: int) -> dict[str, np.ndarray]:
-    """Fit a linear model and gradient boosting to a fold, and predict its held-out rows."""
+    """Fit a linear model, the lasso and boosting to a fold, and predict its held-out rows."""
     train = data.take(fold.train[sample_of(len(fold.train), MAX_ROWS, seed)])
     values = data.values[fold.test]
     rng = np.random.default_rng(seed)
@@ -33,7 +33,9 @@ def baseline_predictions(data: Dataset, fold: Fold, seed: int) -> dict[str, np.n
     with _threads.limit(limits=1, user_api="openmp"):
         linear = _linear(train, table, rng)(new)
         checkpoint()
-        return {"linear": linear, "boosting": _boosting(train, table, seed)(new)}
+        lasso = _lasso(train, table, rng)(new)
+        checkpoint()
+        return {"linear": linear, "lasso": lasso, "boosting": _boosting(train, table, seed)(new)}
 
 
 def _fit(model: Any, data: Dataset, table: np.ndarray, rows: Any = slice(None)) -> Callable:
@@ -72,6 +74,33 @@ def _linear(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Calla
         if len(losses) > 3 and losses[-1] > losses[-2] > losses[-3]:
             break
     return fit(models[-1], _PENALTIES[np.argmin(losses)])
+
+
+def _lasso(data: Dataset, table: np.ndarray, rng: np.random.Generator) -> Callable:
+    """Fit the lasso by least squares. Held-out groups choose its penalty, and calibrate classes."""
+    outcome, folds = data.task.as_numbers(data.truth), inner_folds(data, rng)
+    largest = np.abs(table.T @ (outcome - outcome.mean(axis=0))).max() / len(table) or 1.0
+    penalties = largest * np.geomspace(1, 0.03 if table.shape[1] > len(table) else 0.003, 12)
+
+    def path(rows: np.ndarray, count: int | None = None) -> Callable:
+        roots = np.sqrt(data.weights[rows] / data.weights[rows].mean())[:, None]
+        x, y = (np.average(a[rows], axis=0, weights=data.weights[rows]) for a in (table, outcome))
+        centred = np.asfortranarray((table[rows] - x) * roots, np.float32)
+        targets = ((outcome[rows] - y) * roots).astype(np.float32)
+        options = {"alphas": penalties[:count], "tol": 1e-2, "max_iter": 100}
+        weights = np.array([lasso_path(centred, each, **options)[1] for each in targets.T])
+        return lambda new: np.einsum("nc,kca->ank", new - x, weights, optimize=True) + y
+
+    held = data.take(rows := np.concatenate([fold.test for fold in folds]))
+    predicted = np.concatenate([path(train)(table[test]) for train, test in folds], axis=1)
+    best = int((((predicted - outcome[rows]) ** 2).sum(axis=2) @ held.weights).argmin())
+    predict = path(np.arange(len(table)), best + 1)
+    if not data.task.classes:
+        return lambda new: predict(new)[-1, :, 0]
+    centre = outcome.mean(axis=0)
+    spread = ((predicted[best] - outcome[rows]) ** 2).mean() + 0.01
+    chance = data.task.constant_logits(data.truth, data.weights)
+    return lambda new: data.task.link(chance + (predict(new)[-1] - centre) / spread)
 
 
 def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:

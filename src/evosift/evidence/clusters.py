@@ -77,6 +77,21 @@ def cluster_inputs(vectors: np.ndarray, ties: Ties = ()) -> list[list[int]]:
     return [cluster.tolist() for cluster in members_of(joined)]
 
 
+def halves(vectors: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
+    """Split some inputs in two, so that those whose ``vectors`` correlate tend to stay together."""
+    if len(inputs) <= 2:
+        return [inputs[[at]] for at in range(len(inputs))]
+    own = vectors[inputs]
+    axes = own[[0, np.abs(own @ own[0]).argmin()]]
+    for _ in range(8):  # two-means, in which an input and its negative are the same
+        loadings = own @ axes.T
+        lean = loadings[:, 0] ** 2 - loadings[:, 1] ** 2
+        axes = directions((loadings * np.c_[lean >= 0, lean < 0]).T @ own)
+    # Neither half is under a quarter, or the tree would be as deep as it is wide.
+    cut = np.clip((lean < 0).sum(), -(-len(inputs) // 4), 3 * len(inputs) // 4)
+    return np.split(inputs[np.argsort(lean, kind="stable")], [cut])
+
+
 def _components(vectors: np.ndarray) -> np.ndarray:
     """Label chains of alike inputs. Average linkage never joins inputs of different chains."""
     labels = np.arange(len(vectors))

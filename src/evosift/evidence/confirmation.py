@@ -1,16 +1,19 @@
 """Which clusters of inputs are shown to help on held-out groups, at a family-wise 5%.
 
-A cluster must pass twice: with its values swapped between groups, and with only its residual
-given other inputs swapped. ``benchmarks/confirmation.py`` checks the error rate and the power.
+Large clusters are tested first, and the halves of each that passes. A cluster's share of the 5% is
+its share of the inputs (Meinshausen 2008), in which near-duplicates count as one. It must pass
+twice: with its values swapped between groups, and with only its residual given other inputs
+swapped. ``benchmarks/confirmation.py`` checks the error rate and the power.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from evosift.evidence.clusters import cluster_inputs, profiles, recodings, rows_to_compare
+from evosift.evidence.clusters import cluster_inputs, halves, profiles, recodings, rows_to_compare
 from evosift.evidence.held_out import HeldOut
 from evosift.evidence.knockouts import Conditioning, Knockouts
 from evosift.evidence.nested import FoldResult
@@ -19,10 +22,16 @@ from evosift.measures.request import Ties, blocks
 from evosift.tables.dataset import Dataset
 from evosift.workers import Workers
 
-SHARED_ROWS = 1.2
+SHARED_ROWS = 1.1
 """Statistics are divided by this where folds share training rows, which ties them together."""
-_FLIPS = 1999
-"""They give a p-value near 0.05 to within 0.005."""
+_FEW = 10
+"""A set of so few near-duplicates is a finding, even if it holds over a tenth of the inputs."""
+
+
+class _Node(NamedTuple):
+    leaves: np.ndarray
+    loss_rise: float
+    p_adjusted: float
 
 
 def confirm(
@@ -39,15 +48,25 @@ def confirm(
     rank, rows = np.argsort(consensus), rows_to_compare(data, np.random.default_rng(seed))
     vectors = profiles(data, rows)
     ties = [*ties, *recodings(data, rows, vectors)]
-    clusters = [sorted(each, key=rank.__getitem__) for each in cluster_inputs(vectors, ties)]
-    loss_rise, p_adjusted = _Test(data, results, seed, effort).test(clusters, vectors, workers)
+    leaves = cluster_inputs(vectors, ties)
+    test = _Test(data, results, leaves, vectors, workers, seed, effort)
+    passed, p_of_leaf = _descend(test, np.array([vectors[leaf[0]] for leaf in leaves]), workers)
+    found = [
+        node
+        for node in passed
+        if len(test.members(node.leaves)) <= max(len(rank) / 10, _FEW * (len(node.leaves) == 1))
+    ]
+    rest = np.setdiff1d(np.arange(len(leaves)), [at for node in found for at in node.leaves])
+    nodes = found + [_Node(np.array([at]), test.leaf_rises[at], p_of_leaf[at]) for at in rest]
+    clusters = [sorted(test.members(node.leaves), key=rank.__getitem__) for node in nodes]
+    loss_rise = np.array([node.loss_rise for node in nodes])
     table = pd.DataFrame(
         {
             "size": [len(cluster) for cluster in clusters],
             "inputs": [", ".join(data.schema.names[at] for at in each) for each in clusters],
             "loss_rise": loss_rise,
-            "p_adjusted": p_adjusted,
-            "confirmed": (p_adjusted <= LEVEL) & beats_chance,
+            "p_adjusted": [node.p_adjusted for node in nodes],
+            "confirmed": (np.arange(len(nodes)) < len(found)) & beats_chance,
             "members": clusters,
         }
     )
@@ -57,28 +76,38 @@ def confirm(
     return table
 
 
-def max_t_p_values(
-    rises: np.ndarray, n_clusters: int, divisor: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Test rises (tested clusters, groups) against the largest statistic under flips of sign.
-
-    Clusters that no model used were still candidates for selection, so each of the rest of
-    ``n_clusters`` counts as one more independent test.
-    """
-    norms = np.linalg.norm(rises, axis=1, keepdims=True)
-    scaled = np.divide(rises, np.where(norms > 0, norms, 1), dtype=np.float32)
-    signs = rng.choice(np.array([-1, 1], np.float32), (rises.shape[1], _FLIPS))
-    parts = [(scaled[block] @ signs).max(axis=0) for block in blocks(len(rises), _FLIPS, 2**20)]
-    largest, statistics = np.sort(np.max(parts, axis=0)), scaled.sum(axis=1) / divisor
-    below = np.searchsorted(largest, statistics - 1e-5) / (_FLIPS + 1)
-    return 1 - below * special.ndtr(statistics.astype(float)) ** (n_clusters - len(rises))
+def _descend(test: _Test, vectors: np.ndarray, workers: Workers) -> tuple[list[_Node], np.ndarray]:
+    """Return the smallest clusters that pass, and how low each leaf's adjusted p could be."""
+    count = len(vectors)
+    p_of_leaf, smallest = np.minimum(1, test.leaf_p * count), list[_Node]()
+    parents = [_Node(np.arange(count), 0.0, 0.0)]
+    while parents:
+        parts = [(parent, half) for parent in parents for half in halves(vectors, parent.leaves)]
+        results = workers.map(lambda part: test(part[1], LEVEL * len(part[1]) / count), parts)
+        passed = []
+        for (parent, leaves), (rise, p) in zip(parts, results, strict=True):
+            node = _Node(leaves, rise, min(1.0, max(parent.p_adjusted, p * count / len(leaves))))
+            p_of_leaf[leaves] = np.maximum(p_of_leaf[leaves], node.p_adjusted)
+            passed += [node] * bool(node.p_adjusted <= LEVEL)
+        covered = {at for node in passed for at in node.leaves}
+        smallest += [n for n in parents if len(n.leaves) < count and covered.isdisjoint(n.leaves)]
+        smallest += [node for node in passed if len(node.leaves) == 1]
+        parents = [node for node in passed if len(node.leaves) > 1]
+    return smallest, p_of_leaf
 
 
 class _Test:
     """Tests clusters with the outer folds' models."""
 
     def __init__(
-        self, data: Dataset, results: Sequence[FoldResult], seed: int, effort: float
+        self,
+        data: Dataset,
+        results: Sequence[FoldResult],
+        leaves: list[list[int]],
+        profiles: np.ndarray,
+        workers: Workers,
+        seed: int,
+        effort: float,
     ) -> None:
         held_out = HeldOut.of(data, [r.fold for r in results], [r.predicted for r in results])
         self._data, self._labels = data, np.unique(held_out.groups)
@@ -98,31 +127,35 @@ class _Test:
         self._sample = self._rng.permutation(len(data))[:2000]
         self._n_bundles = min(len(self._labels), 256)
         self._divisor = SHARED_ROWS if len(results) > 1 else 1.0
+        self._leaves, self._profiles = leaves, profiles
+        self._total = sum(fold.weights.sum() for fold in self._folds)
+        losses, roots = self._permuted(leaves, workers)
+        self.leaf_rises, self.leaf_p = losses.sum(axis=1, dtype=float) / self._total, self._p(roots)
+        self._helpful = np.argsort(-self.leaf_rises, kind="stable")[: roots.any(axis=1).sum()]
 
-    def test(
-        self, clusters: list[list[int]], profiles: np.ndarray, workers: Workers
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each cluster's mean rise in loss, and the larger of its two adjusted p-values."""
-        losses, roots = self._permuted(clusters, workers)
-        loss_rise = losses.sum(axis=1, dtype=float) / sum(
-            fold.weights.sum() for fold in self._folds
-        )
-        p_adjusted = np.ones(len(clusters))
-        if not len(used := np.flatnonzero(roots.any(axis=1))):
-            return loss_rise, p_adjusted
-        first = max_t_p_values(roots[used], len(clusters), self._divisor, self._rng)
-        leading = np.lexsort((-loss_rise[used], first))[: (first <= LEVEL).sum() + 5]
-        rivals = [clusters[at] for at in used[np.argsort(-loss_rise[used], kind="stable")]]
+    def members(self, leaves: np.ndarray) -> list[int]:
+        """Return the inputs of some leaves."""
+        return [member for at in leaves for member in self._leaves[at]]
 
-        def retest(cluster: list[int]) -> np.ndarray:
-            return self._residual_permuted(cluster, self._given(cluster, rivals, profiles))
+    def __call__(self, leaves: np.ndarray, level: float) -> tuple[float, float]:
+        """Return a cluster's mean rise in loss and its p-value, of one test alone if above ``level``."""
+        cluster = self.members(leaves)
+        if not (folds := [fold for fold in self._folds if fold.uses(cluster)]):
+            return 0.0, 1.0
+        losses, roots = np.sum([self._by_bundle(f, f.permuted([cluster])) for f in folds], axis=0)
+        p = self._p(roots)[0]
+        rivals = self._helpful[~np.isin(self._helpful, leaves)][:60]
+        if p <= level and len(given := self._given(cluster, [self._leaves[at] for at in rivals])):
+            others = Conditioning(self._data, self._sample, given)
+            rises = (self._by_bundle(f, f.residual_permuted(cluster, others)) for f in folds)
+            p = max(p, self._p(np.sum([*rises], axis=0)[1])[0])
+        return float(losses.sum() / self._total), float(p)
 
-        # The first test's rises stand in for the others', so that both face the same threshold.
-        again = roots[used]
-        again[leading] = workers.map(retest, [clusters[at] for at in used[leading]])
-        second = max_t_p_values(again, len(clusters), self._divisor, self._rng)
-        p_adjusted[used[leading]] = np.maximum(first, second)[leading].round(6)
-        return loss_rise, p_adjusted
+    def _p(self, rises: np.ndarray) -> np.ndarray:
+        """Test rises (clusters, groups). Under flips of sign their statistic is near normal."""
+        norms = np.linalg.norm(rises, axis=1).astype(float)
+        statistics = rises.sum(axis=1) / np.where(norms > 0, norms, 1) / self._divisor
+        return np.where(norms > 0, special.ndtr(-statistics), 1.0)
 
     def _permuted(self, clusters: list[list[int]], workers: Workers) -> np.ndarray:
         def knock_out(fold: Knockouts) -> tuple[list[int], np.ndarray]:
@@ -136,23 +169,12 @@ class _Test:
                 totals[:, used[block]] += self._by_bundle(fold, rises[:, block])
         return totals
 
-    def _residual_permuted(self, cluster: list[int], given: np.ndarray) -> np.ndarray:
-        folds = [fold for fold in self._folds if fold.uses(cluster)]
-        if len(given):
-            others = Conditioning(self._data, self._sample, given)
-            rises = [fold.residual_permuted(cluster, others) for fold in folds]
-        else:
-            rises = [fold.permuted([cluster]) for fold in folds]
-        return np.sum([*map(self._by_bundle, folds, rises, strict=True)], axis=0)[1, 0]
-
     def _by_bundle(self, fold: Knockouts, rises: np.ndarray) -> np.ndarray:
         """Sum rows' rises by group. Very many groups are bundled, which keeps them independent."""
         bundle = np.searchsorted(self._labels, fold.groups) % self._n_bundles
         return rises @ (bundle[:, None] == np.arange(self._n_bundles))
 
-    def _given(
-        self, cluster: list[int], rivals: list[list[int]], profiles: np.ndarray
-    ) -> np.ndarray:
+    def _given(self, cluster: list[int], rivals: list[list[int]]) -> np.ndarray:
         """Choose the inputs that a cluster might only be standing in for.
 
         A regression on all the others would leave no residual where they outnumber the groups.
@@ -160,14 +182,14 @@ class _Test:
         each six groups, up to 60.
         """
         count = int(np.clip(self._data.n_groups // 6, 2, 60))
-        likeness = np.abs(profiles @ profiles[cluster[:60]].T).max(axis=1)
+        sample = cluster[:: 1 + len(cluster) // 60]
+        likeness = np.abs(self._profiles @ self._profiles[sample].T).max(axis=1)
         nearest = np.argsort(-likeness, kind="stable")
         nearest = nearest[~np.isin(nearest, cluster)]
         # One input from each helpful cluster in turn, so that a large one cannot take every place.
         turns = [
             (place + turn, at)
-            for place, rival in enumerate(rivals[: count + 1])
-            if rival is not cluster
+            for place, rival in enumerate(rivals[:count])
             for turn, at in enumerate(sorted(rival, key=lambda at: -likeness[at])[:count])
         ]
         helpful = [at for _, at in sorted(turns)[: count - count // 2]]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from evosift.evidence.nested import FoldResult
 from evosift.evidence.rankings import background_rows
+from evosift.evidence.short_lists import list_of
 from evosift.measures import Swapper
 from evosift.tables.dataset import Dataset
 
@@ -26,20 +27,26 @@ class Effect:
 def effects(
     data: Dataset,
     results: Sequence[FoldResult],
+    final: FoldResult,
     consensus: np.ndarray,
     confirmed: Sequence[int],
     seed: int,
 ) -> dict[int, Effect]:
     """Set the leading 12 inputs, and confirmed ones, to a range of values in each fold's model.
 
-    A model that does not read an input says nothing about it.
+    A model that does not read an input says nothing about it. One that reads more inputs than there
+    are groups hardly moves with any one of them, so its short list is shown instead.
     """
+    is_diluted = final.fit.model.support.sum() > data.n_groups
+    if is_diluted:
+        consensus = consensus[list_of(final).model.support[consensus]]
     leading = {*consensus[:12], *confirmed}
     inputs = [at for at in consensus.tolist() if at in leading][:30]
     grids = {at: _grid(data.values[:, at], data.schema.is_category[at]) for at in inputs}
     by_input: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {at: [] for at in inputs}
     for result in results[:15]:  # more would add time, and no precision that shows
-        model, rows = result.fit.model, background_rows(data, result.fold.train, seed, 128)
+        model = list_of(result).model if is_diluted else result.fit.model
+        rows = background_rows(data, result.fold.train, seed, 128)
         swapper, support = Swapper(model, rows.values), model.support
         for at, grid in grids.items():
             if support[at] and len(grid) > 1:

@@ -14,6 +14,7 @@ from evosift.evidence.nested import FoldResult, Runner
 from evosift.evidence.rankings import CONSENSUS, Scores
 from evosift.evidence.records import Inputs, Prediction, Tables
 from evosift.evidence.retraining import retraining
+from evosift.evidence.short_lists import list_of
 from evosift.nets.model import Model
 from evosift.search.space import positions
 from evosift.tables.dataset import Dataset
@@ -42,39 +43,30 @@ def input_evidence(
     ties = [positions(tie, names) for tie in config.feature_groups if len(tie)]
     clusters = confirm(data, results, consensus, ties, is_real, runner.workers, seed, effort)
     confirmed = clusters[clusters["confirmed"]]
-    shapes = effects(data, results, consensus, [each[0] for each in confirmed["members"]], seed)
+    shapes = effects(data, results, final, consensus, [m[0] for m in confirmed["members"]], seed)
     retrained = retraining(config, data, first, unseen, runner, seed, for_each_fold)
-    masks = np.array([_selection(each) for each in results])
+    masks = np.array([list_of(each).model.support for each in results])
     ranked = {name: [names[at] for at in order] for name, order in orders.items()}
     record = Inputs(
         rankings=ranked,
         confirmed=[
-            {"inputs": [names[at] for at in members], "p_adjusted": p}
+            {"inputs": [names[at] for at in members], "size": len(members), "p_adjusted": p}
             for members, p in zip(confirmed["members"], confirmed["p_adjusted"], strict=True)
         ],
         support="confirmed" if len(confirmed) else "exploratory" if is_real else "none",
         stability={"value": rankings.stability(masks), "searches": len(masks)},
-        smallest_set=retrained.smallest_set(ranked[CONSENSUS], scores["score"]),
-        dominant_input=retrained.dominant_input(names, scores),
         eeg=unplaced_channels(names),
     )
     tables = {
         "importance": _importance(final.fit.model, masks, measured, consensus, clusters, shapes),
         "agreement": rankings.agreement(measured),
-        "retraining": retrained.by_ranking,
-        "size_curve": retrained.by_size,
+        "retraining": retrained,
         "clusters": clusters.drop(columns="members"),
         **explanations(data, final, measured["shap"], config.map_subject, runner, seed, effort),
     }
     if shapes:
         tables["effects"] = pd.concat([shape.table for shape in shapes.values()])
     return record, {name: table for name, table in tables.items() if len(table)}
-
-
-def _selection(result: FoldResult) -> np.ndarray:
-    """Return a model's inputs or, if it keeps them all, its search's best smaller set."""
-    support = result.fit.model.support
-    return support
 
 
 def _importance(

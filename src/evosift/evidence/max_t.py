@@ -73,7 +73,9 @@ class Shuffles:
         return found
 
 
-def max_t(design: Design, x: Parts, y: Parts, tests: np.ndarray, rng: np.random.Generator) -> Tested:
+def max_t(
+    design: Design, x: Parts, y: Parts, tests: np.ndarray, rng: np.random.Generator
+) -> Tested:
     """Test by step-down max-T (Westfall and Young 1993).
 
     ``tests`` numbers the columns of ``x``. Those of one test, and those of ``y``, are orthonormal.
@@ -83,7 +85,9 @@ def max_t(design: Design, x: Parts, y: Parts, tests: np.ndarray, rng: np.random.
     count = int(np.clip(min(2e7 / cells, 1e11 / (cells * len(tests))), 199, 4999))
     shuffles, degrees = Shuffles(design, y, count, rng), widths * outputs
     product, spread = products(design, x, y)
-    rough = np.bincount(tests, ((product / np.where(spread > 1e-6, spread, np.inf)) ** 2).sum(axis=0))
+    rough = np.bincount(
+        tests, ((product / np.where(spread > 1e-6, spread, np.inf)) ** 2).sum(axis=0)
+    )
     order = np.argsort(_comparable(rough, degrees, degrees.min()), kind="stable")
     columns = np.argsort(np.argsort(order)[tests], kind="stable")
     edges = np.append(0, np.cumsum(widths[order]))
@@ -97,11 +101,15 @@ def max_t(design: Design, x: Parts, y: Parts, tests: np.ndarray, rng: np.random.
             chi2 = np.add.reduceat(chi2, bounds[:-1] - bounds[0], axis=1)
         # The rank test's own distribution reaches below 1 / count, but fails on very rare values.
         beaten = (chi2[1:] >= chi2[0] * (1 - 1e-5)).sum(axis=0)
-        p[some] = np.maximum(stats.chi2.sf(chi2[0], degrees[some]), (beaten - 3 * beaten**0.5) / count)
+        p[some] = np.maximum(
+            stats.chi2.sf(chi2[0], degrees[some]), (beaten - 3 * beaten**0.5) / count
+        )
         chi2 = _comparable(chi2, degrees[some], degrees.min())
         squares += chi2.sum(axis=1)
         fourths += np.einsum("sc,sc->s", chi2, chi2)
-        running = np.maximum(np.maximum.accumulate(chi2, axis=1), largest[:, None].astype(np.float32))
+        running = np.maximum(
+            np.maximum.accumulate(chi2, axis=1), largest[:, None].astype(np.float32)
+        )
         p_adjusted[some], largest = (running >= chi2[0] * (1 - 1e-5)).mean(axis=0), running[:, -1]
     p_adjusted[order[::-1]] = np.maximum.accumulate(p_adjusted[order[::-1]])
     whitened = _whitened(shuffles.standardised(x.take(sample_of(len(tests), _MOST_WHITENED, rng))))

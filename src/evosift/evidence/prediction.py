@@ -53,7 +53,8 @@ def prediction(
     runner: Runner,
 ) -> Prediction:
     """Score the folds' models. With enough permutations, their test overrules the interval."""
-    ours, levels = score_of(data, results), every_level(data, results)
+    ours = score_of(data, results)
+    levels = every_level(data, split.folds, [each.predicted for each in results])
     score = levels.pop(next(iter(levels)))
     rivals = {name: [fold[name] for fold in standard] for name in standard[0]}
     rivals["all_inputs"] = [
@@ -73,9 +74,11 @@ def prediction(
     )
 
 
-def every_level(data: Dataset, results: Sequence[FoldResult]) -> dict[str, Score]:
+def every_level(
+    data: Dataset, folds: Sequence[Fold], predicted: Sequence[np.ndarray]
+) -> dict[str, Score]:
     """Return the score and other metrics at each level that the study has, the headline first."""
-    rows = HeldOut.of(data, [each.fold for each in results], [each.predicted for each in results])
+    rows = HeldOut.of(data, folds, predicted)
     by_subject, units = data.has_one_outcome_per_subject, data.units
     levels = {"group": rows.pooled(data.groups)} if by_subject else {}
     levels["row"] = rows

@@ -118,6 +118,7 @@ class Cluster(TypedDict):
     """Inputs that are confirmed together."""
 
     inputs: list[str]
+    size: int
     p_adjusted: float
 
 
@@ -147,6 +148,8 @@ class Work(TypedDict):
     searches_cut_short: int
     networks_trained: int
     best_params: dict[str, Any]
+    members: NotRequired[dict[str, int]]
+    """How many of the saved model's networks were fitted by each method."""
 
 
 class Data(TypedDict):

@@ -15,7 +15,7 @@ from PIL import Image
 
 from evosift.eeg.columns import parse_columns
 from evosift.report.papers import hill, zheng
-from evosift.report.plots import evolution, inputs, performance, retrained
+from evosift.report.plots import associated, evolution, inputs, performance, retrained
 from evosift.report.plots.canvas import figure_of, has_table, house_style
 from evosift.results.result import ResultData
 from evosift.tables.write import writing_whole
@@ -32,6 +32,7 @@ _BY_TABLE: dict[str, list[Drawing]] = {
     "calibration": [performance.calibration],
     "confusion": [performance.confusion],
     "groups": [performance.subjects],
+    "association": [associated.volcano],
     "importance": [inputs.importance, inputs.selection_frequency],
     "agreement": [inputs.agreement],
     "retraining": [retrained.retraining, retrained.retraining_by_measure],
@@ -82,6 +83,10 @@ def _drawings(result: ResultData) -> Iterator[tuple[str, str, Drawing]]:
         if result.tables["history"]["generation"].nunique() > 1:
             plain += [evolution.selection, evolution.allele_frequencies]
     yield from ((draw.__name__, "", draw) for draw in plain)
+    if found := result.association:
+        shown = [*result.tables["association_values"]["input"].unique()][: len(found["inputs"])]
+        for at, name in enumerate(shown[:3], 1):
+            yield f"values_{at}", name, partial(associated.values, name=name)
     if has_table(result, "effects"):
         for at, name in enumerate(result.tables["effects"]["input"].unique()[:MOST_EFFECTS], 1):
             yield f"effect_{at}", name, partial(inputs.effect, name=name)

@@ -71,6 +71,8 @@ def listings(result: ResultData) -> dict[str, Listing]:
     makers = {
         "groups": _groups,
         "sites": _sites,
+        "association": _association,
+        "short_list": _short_list,
         "clusters": _clusters,
         "importance": _importance,
         "columns": _columns,
@@ -168,6 +170,43 @@ def _sites(result: ResultData) -> Listing:
     return Listing(headings, rows, total=len(table))
 
 
+def _p(value: float) -> Cell:
+    return Cell(p_value(value).removeprefix("p ").removeprefix("= "), value)
+
+
+def _association(result: ResultData) -> Listing:
+    table = result.tables["association"]
+    rows = [
+        [
+            Cell(row.input),
+            Cell("sure", 0, "yes")
+            if row.p_adjusted <= 0.05
+            else Cell("likely", 1)
+            if row.q <= 0.05
+            else Cell("not shown", 2, "no"),
+            Cell(_text(row.direction) or MISSING, look="prose"),
+            _figure(row.effect, number(row.effect)),
+            Cell(f"{number(row.low)} to {number(row.high)}", row.low),
+            _p(row.p_adjusted),
+            _p(row.q),
+        ]
+        for row in table.head(MOST_ROWS).itertuples()
+    ]
+    headings = ["Input", "Differs", "Direction", "Effect", "95% interval", "Adjusted p", "q"]
+    return Listing(headings, rows, (0, 1, 2), len(table))
+
+
+def _short_list(result: ResultData) -> Listing:
+    rows = [
+        [
+            *_cells(row.input, percent(row.chosen), percent(row.chosen_or_stand_in)),
+            Cell(_text(row.stand_ins) or MISSING, look="prose"),
+        ]
+        for row in result.tables["short_list"].head(MOST_ROWS).itertuples()
+    ]
+    return Listing(["Input", "Chosen by folds", "It or a stand-in", "Stand-ins"], rows, (0, 3))
+
+
 def _clusters(result: ResultData) -> Listing:
     table, inputs = result.tables["clusters"], result.tables["importance"]
     shown = table.head(min(MOST_ROWS, table["confirmed"].sum() + _UNCONFIRMED_SHOWN))
@@ -183,7 +222,7 @@ def _clusters(result: ResultData) -> Listing:
                 Cell("confirmed", look="yes")
                 if row.confirmed
                 else Cell("not confirmed", look="no"),
-                Cell(p_value(row.p_adjusted).removeprefix("p ").removeprefix("= ")),
+                _p(row.p_adjusted),
                 _figure(row.loss_rise, even(row.loss_rise)),
                 Cell(direction or MISSING, look="prose"),
             ]
@@ -210,7 +249,7 @@ def _importance(result: ResultData) -> Listing:
         ]
         for row in table[shown].to_dict("records")
     ]
-    headings = ["Input", "Status", "Consensus", "Chosen by searches", *map(measure_name, measures)]
+    headings = ["Input", "Status", "Consensus", "On short lists", *map(measure_name, measures)]
     rest = [
         *zip(*(table.loc[~shown, c].tolist() for c in ("input", "consensus_rank")), strict=True)
     ]

@@ -10,6 +10,8 @@ from evosift.results.result import ResultData
 REFERENCES = {
     "Bashivan et al. 2015": "Bashivan P, Rish I, Yeasin M, Codella N (2015). Learning "
     "representations from EEG with deep recurrent-convolutional neural networks. arXiv:1511.06448.",
+    "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
+    "discovery rate. Journal of the Royal Statistical Society B 57(1), 289–300.",
     "Breiman 2001": "Breiman L (2001). Random forests. Machine Learning 45, 5–32.",
     "Gedeon 1997": "Gedeon TD (1997). Data mining of inputs: analysing magnitude and functional "
     "measures. International Journal of Neural Systems 8(2), 209–218.",
@@ -17,6 +19,8 @@ REFERENCES = {
     "for explaining EEG alcoholism readings. Australian National University.",
     "Lundberg and Lee 2017": "Lundberg S, Lee S (2017). A unified approach to interpreting model "
     "predictions. Advances in Neural Information Processing Systems 30, 4765–4774.",
+    "Meinshausen 2008": "Meinshausen N (2008). Hierarchical testing of variable importance. "
+    "Biometrika 95(2), 265–278.",
     "Newcombe 2006": "Newcombe RG (2006). Confidence intervals for an effect size measure based on "
     "the Mann–Whitney statistic. Part 2: asymptotic methods and evaluation. Statistics in Medicine "
     "25(4), 559–573.",
@@ -31,16 +35,32 @@ REFERENCES = {
     "explaining the predictions of any classifier. Proceedings of KDD 2016, 1135–1144.",
     "Varma and Simon 2006": "Varma S, Simon R (2006). Bias in error estimation when using "
     "cross-validation for model selection. BMC Bioinformatics 7, 91.",
+    "Westfall and Young 1993": "Westfall PH, Young SS (1993). Resampling-based multiple testing. "
+    "Wiley.",
     "Zheng, n.d.": "Zheng Z (n.d.). Experiment on the using evolutionary algorithm for neural "
     "network's input features selection and parameter optimization. Australian National "
     "University.",
+}
+
+_METHODS = {
+    "gradient": "trained by gradient descent",
+    "ridge": "fitted by ridge regression",
+    "means": "fitted by ridge regression on groups' means",
+    "kernel": "with a fixed hidden layer and a ridge output",
+    "lasso": "fitted by a bagged lasso",
 }
 
 
 def methods(result: ResultData) -> list[str]:
     """Describe what this study did, and nothing that it did not."""
     summary = result.summary
-    parts = _modelling(summary), _scoring(summary), _threats(summary), _ranking(result)
+    parts = (
+        _modelling(summary),
+        _scoring(summary),
+        _threats(summary),
+        _inputs(summary),
+        _ranking(result),
+    )
     return [text for sentences in parts if (text := " ".join(sentences))]
 
 
@@ -66,12 +86,41 @@ def _modelling(summary: Summary) -> Iterator[str]:
     yield (
         f"A search (strategy “{search['strategy']}”, {counted(search['candidates'], 'candidate')}) "
         "chose the inputs and settings of neural networks with one hidden layer, by their fitness "
-        "on inner folds (after Hill, n.d.; Zheng, n.d.). The model is a weighted mean of the best."
+        "on inner folds (after Hill, n.d.; Zheng, n.d.)."
     )
+    yield _members(search.get("members"))
     if settings["max_features"]:
         yield f"It could use at most {counted(settings['max_features'], 'input')}."
     if settings["always_keep"]:
         yield f"It always kept {listing(settings['always_keep'])}."
+
+
+def _members(counts: dict[str, int] | None) -> str:
+    if not counts:  # a run of format 1
+        return "The model was made from the best of them."
+    parts = [f"{count} {_METHODS[name]}" for name, count in counts.items()]
+    total = sum(counts.values())
+    return f"The model is the {'mean of the best' if total > 1 else 'best one'}: {joined(parts)}."
+
+
+def _inputs(summary: Summary) -> Iterator[str]:
+    noun = group_noun(summary)
+    if found := summary["association"]:
+        shuffling = f"permuting whole {noun}s and reversing their own changes"
+        if summary["split"]["kind"] == "forward" and not summary["data"]["group"]:
+            shuffling = "rotating the outcome in time"
+        yield (
+            f"Each input's rank correlation with the outcome was tested by {shuffling}"
+            + ", after the known predictors were regressed out" * bool(summary["baseline"])
+            + " (an approximate test)" * (not found["exact"])
+            + ". Family-wise p-values are step-down max-T (Westfall and Young 1993), and q-values "
+            "follow Benjamini and Hochberg 1995."
+        )
+    if summary["short_list"]:
+        yield (
+            "A short list was evolved from the lists of a lasso path and of forward selection, "
+            "inside each training fold, and scored on the same held-out rows."
+        )
 
 
 def _split(summary: Summary) -> str:
@@ -103,7 +152,10 @@ def _scoring(summary: Summary) -> Iterator[str]:
     linear = "logistic" if summary["data"]["classes"] else "ridge"
     yield (
         f"The baselines, on the same folds, were {linear} "
-        "regression with a tuned penalty, histogram gradient boosting with leaves of 2 to 20 rows "
+        "regression with a tuned penalty, "
+        + "the lasso, "
+        * ("lasso" in summary["baselines"])
+        + "histogram gradient boosting with leaves of 2 to 20 rows "
         "to suit the table, and the search's networks that kept every input."
     )
     if known := summary.get("baseline"):
@@ -175,10 +227,12 @@ def _ranking(result: ResultData) -> Iterator[str]:
         yield "The stability of selection was measured over the folds (Nogueira et al. 2018)."
     if result.confirmed is not None:
         yield (
-            "Inputs were clustered by rank correlation (average linkage, |r| ≥ 0.7). A cluster was "
-            "confirmed if the model beat chance, and held-out loss rose both when the cluster was "
-            "permuted and when only its residual given other inputs was, by a sign-flip max-T test "
-            f"over {group_noun(summary)}s at a family-wise error rate of 5%."
+            "Inputs were clustered by rank correlation"
+            + ", and tested from the largest clusters down (Meinshausen 2008)"
+            * bool(summary["association"])
+            + ". A cluster was confirmed if the model beat chance, and held-out loss rose both "
+            "when the cluster was permuted and when only its residual given other inputs was, by "
+            f"a test over {group_noun(summary)}s at a family-wise error rate of 5%."
         )
     if "scalp" in result.tables:
         yield "Scalp maps use an azimuthal equidistant projection (Bashivan et al. 2015)."

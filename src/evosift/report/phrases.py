@@ -13,6 +13,7 @@ from evosift.tables.names import named_like_subject
 METRIC_NAMES = {"auc": "AUC", "r2": "R²"}
 BASELINE_NAMES = {
     "linear": "linear model",
+    "lasso": "lasso",
     "boosting": "gradient boosting",
     "all_inputs": "all-input network",
 }

@@ -6,11 +6,11 @@ from typing import Any
 
 from evosift.errors import counted, listing
 from evosift.evidence.records import Difference, Score, Summary, Work
+from evosift.report.input_words import has_association, input_lines, input_verdict
 from evosift.report.phrases import (
     BASELINE_NAMES,
     amount,
     cell,
-    cluster_name,
     group_noun,
     is_known,
     level_name,
@@ -24,11 +24,6 @@ from evosift.report.phrases import (
     unseen,
     with_interval,
 )
-
-_FEW_GROUPS = 60
-"""With fewer, even an effect as large as the noise is often left unconfirmed."""
-_UNSTABLE, _STABLE = 0.4, 0.75
-"""The grades that Nogueira et al. (2018) take from Fleiss's kappa."""
 
 
 @dataclass(frozen=True)
@@ -180,92 +175,26 @@ def _excludes_zero(difference: Difference, side: int) -> bool:
 
 
 def _inputs(summary: Summary) -> Answer:
-    level, confirmed = support(summary), summary["confirmed"] or []
-    if level == "none":
-        verdict, tone = "Nothing supports any of them.", "none"
-    elif level == "confirmed":
-        names = [cluster_name(cluster["inputs"], 3) for cluster in confirmed]
-        verdict, tone = f"Confirmed: {listing(names, 6)}.", "good"
-    elif summary["confirmed"] is None:
-        verdict, tone = "Not tested, so the selection is exploratory.", "mixed"
-    else:
-        verdict, tone = "None is confirmed, so the rankings are exploratory.", "mixed"
-    lines = [
-        *_about_confirmation(summary),
-        _selection(summary),
-        *_dominance(summary),
-        *_known_predictors(summary),
-    ]
-    return Answer("Which inputs carry it?", verdict, tone, lines)
-
-
-def _about_confirmation(summary: Summary) -> Iterator[str]:
-    level, noun = support(summary), group_noun(summary)
-    if level == "none":
-        yield "A search selects and ranks inputs even in pure noise, so these are no finding."
-    elif level == "confirmed":
-        if any(len(cluster["inputs"]) > 1 for cluster in summary["confirmed"] or []):
-            yield "Inputs in brackets are too alike to tell apart, and are confirmed only as a set."
-    elif summary["confirmed"] is not None and summary["data"]["groups"] < _FEW_GROUPS:
-        few = counted(summary["data"]["groups"], noun)
-        yield f"With {few}, even real effects are seldom confirmed."
-
-
-def leading_first(summary: Summary) -> list[str]:
-    """Return the selected inputs in the order of the consensus ranking."""
-    rank = {name: at for at, name in enumerate(summary["rankings"].get("consensus", []))}
-    return sorted(summary["selected"], key=lambda name: rank.get(name, len(rank)))
-
-
-def _selection(summary: Summary) -> str:
-    selected, total = leading_first(summary), summary["data"]["inputs"]
-    if total == 1:
-        return f"The model uses the only input, {selected[0]}."
-    share = f"all {total:,}" if len(selected) == total else f"{len(selected):,} of {total:,}"
-    order = ", leading ones first" * (len(selected) > 1 and "consensus" in summary["rankings"])
-    text = f"The model uses {share} inputs{order}: {listing(selected)}."
-    smallest = summary.get("smallest_set")
-    if smallest and support(summary) != "none" and smallest["size"] < len(selected):
-        top = "top input scores" if smallest["size"] == 1 else f"top {smallest['size']:,} score"
-        text += f" The {top} about as well ({number(smallest['value'])})."
-    return text
-
-
-def _dominance(summary: Summary) -> Iterator[str]:
-    if (dominant := summary.get("dominant_input")) and support(summary) != "none":
-        without = dominant.get("without")
-        yield (
-            f"{dominant['input']} carries nearly everything: {metric_name(summary)} "
-            f"{number(dominant['alone'])} from it alone"
-            + (f", and {number(without)} without it." if is_known(without) else ".")
-        )
-
-
-def _known_predictors(summary: Summary) -> Iterator[str]:
-    if not (baseline := summary.get("baseline")):
-        return
-    added = baseline["added"]
-    gain = "a clear gain" if added["above_zero"] else "so no gain is shown"
-    yield (
-        f"Known predictors alone ({listing(baseline['inputs'], 4)}): {metric_name(summary)} "
-        f"{number(baseline['alone']['value'])}. The other inputs add {with_interval(added, '+')}, "
-        f"{gain}. By themselves they score {number(baseline['without']['value'])}."
-    )
+    verdict, tone = input_verdict(summary)
+    tone = "mixed" if summary["threats"] and tone == "good" else tone
+    return Answer("Which inputs carry it?", verdict, tone, input_lines(summary))
 
 
 def _trust(summary: Summary) -> Answer:
     level = support(summary)
     verdict = {
         "confirmed": "The score and the confirmed inputs held up on unseen data.",
-        "exploratory": "The score held up on unseen data, but the inputs are only leads.",
+        "exploratory": "The score held up on unseen data, but no input is shown to be needed.",
         "none": "No effect is shown, and none is claimed.",
     }[level]
     tone = {"confirmed": "good", "exploratory": "mixed", "none": "none"}[level]
-    if (threats := summary["threats"]) and level != "none":
+    if level == "none" and has_association(summary):
+        verdict, tone = "Inputs go with the outcome, but prediction is not shown.", "mixed"
+    if (threats := summary["threats"]) and tone != "none":
         columns = [*dict.fromkeys(name for each in threats for name in each["columns"])]
         about = f" about {listing(columns, 4)}" if columns else ""
         verdict, tone = f"Not yet: see the threat{'s' * (len(threats) > 1)}{about}.", "mixed"
-    elif (count := len(summary["warnings"])) and level != "none":
+    elif (count := len(summary["warnings"])) and tone != "none":
         verdict, tone = f"With care: see the warning{'s' * (count > 1)}.", "mixed"
     lines = [
         *_meaning(summary),
@@ -305,11 +234,15 @@ def _permutation_test(summary: Summary) -> Iterator[str]:
 
 
 def _stability(summary: Summary) -> Iterator[str]:
-    if (stability := summary.get("stability")) and (value := stability["value"]) is not None:
-        grade = "high" if value >= _STABLE else "moderate" if value >= _UNSTABLE else "low"
+    """Count the inputs that come back. One index for the whole list would hide a steady core."""
+    short, searches = summary["short_list"], summary["split"]["folds"] * summary["split"]["repeats"]
+    if not short or not short["score"]["better_than_chance"] or searches < 2:
+        return
+    if len(short["inputs"]) < summary["data"]["inputs"]:
+        steady = sum(each["chosen_or_stand_in"] >= 0.8 for each in short["details"])
         yield (
-            f"Over {stability['searches']} separate searches, the choice of inputs has {grade} "
-            f"stability: {number(value)}, where 0 is random and 1 identical."
+            f"Of the {len(short['inputs']):,} on the short list, {steady or 'none'} came back in at "
+            f"least 80% of {searches} separate searches, counting inputs that could replace them."
         )
 
 

@@ -21,7 +21,8 @@ from evosift.results.table_format import column_types, read_typed
 from evosift.tables.write import write_table
 
 SUMMARY_FILE, SETTINGS_FILE = "results.json", "settings.toml"
-_CHECKED = ("tables", "model", "folds")
+_CHECKED = ("tables", "model", "short_list", "folds")
+NO_SHORT_LIST = "This run was saved by a release that made no short list. Run the study again."
 
 
 def plain(value: Any) -> Any:
@@ -51,6 +52,8 @@ def write_parts(result: ResultData, folder: Path) -> None:
     for name, table in result.tables.items():
         write_table(table, folder / "tables" / f"{name}.csv", overwrite=True)
     write_model(result.predictor.model, folder / "model", asdict(result.predictor.usage))
+    if short := result.short_predictor:
+        write_model(short.model, folder / "short_list", asdict(short.usage))
     for number, model in enumerate(result.fold_models, 1):
         write_model(model, folder / "folds" / str(number))
 
@@ -99,14 +102,20 @@ def read_result(folder: Path) -> ResultData:
         settings = folder / SETTINGS_FILE
         text = settings.read_text("utf-8", errors="replace") if settings.is_file() else ""
     tables = migrate_tables(tables, summary["format_version"])
-    return ResultData(migrate_summary(summary), tables, read_predictor(folder), fold_models, text)
+    short = read_predictor(folder, short_list=True) if summary.get("short_list") else None
+    predictor = read_predictor(folder)
+    return ResultData(migrate_summary(summary), tables, predictor, fold_models, text, short)
 
 
-def read_predictor(folder: Path) -> Predictor:
-    """Open just the model of a finished run."""
+def read_predictor(folder: Path, short_list: bool = False) -> Predictor:
+    """Open just the model of a finished run, or that of its short list."""
     summary = _read_summary(folder)
+    if short_list and not summary.get("short_list"):
+        raise EvosiftError(NO_SHORT_LIST)
     with _naming_damage(folder):
-        model, usage = _read_model(folder, "model", summary["files"])
+        model, usage = _read_model(
+            folder, "short_list" if short_list else "model", summary["files"]
+        )
         return Predictor(model, Usage(**migrate_usage(usage, summary["format_version"])))
 
 

@@ -20,7 +20,9 @@ def migrate_summary(summary: dict[str, Any]) -> Summary:
             low = rival["lead"]["interval"][0]
             rival["lead"]["above_zero"] = low is not None and low > 0
         # Those studies were not screened, so they cannot be said to have held up.
-        summary |= {"threats": [_UNCHECKED], "sites": None}
+        summary |= {"threats": [_UNCHECKED], "sites": None, "association": None, "short_list": None}
+        for cluster in summary["confirmed"] or []:
+            cluster["size"] = len(cluster["inputs"])
         summary["data"] |= {"site": None}
     return cast(Summary, summary | {"format_version": FORMAT_VERSION})
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from evosift.evidence.records import Cluster, Score, Summary
+from evosift.evidence.records import Association, Cluster, Score, ShortList, Summary
 from evosift.nets.model import Model
 from evosift.results.predictor import Predictor
 
@@ -20,6 +20,8 @@ class ResultData:
     """The model of each outer fold, which made that fold's held-out predictions."""
     settings_toml: str = ""
     """The text of the settings file that repeats the study."""
+    short_predictor: Predictor | None = None
+    """The model of the short list. A run of format 1 has none."""
 
     @property
     def score(self) -> Score:
@@ -30,6 +32,16 @@ class ResultData:
     def selected(self) -> list[str]:
         """The inputs that the saved model uses."""
         return self.summary["selected"]
+
+    @property
+    def association(self) -> Association | None:
+        """The test that any input goes with the outcome, and those that do."""
+        return self.summary["association"]
+
+    @property
+    def short_list(self) -> ShortList | None:
+        """The few inputs that predict best, with the held-out score of choosing so few."""
+        return self.summary["short_list"]
 
     @property
     def confirmed(self) -> list[Cluster] | None:

@@ -19,6 +19,7 @@ class ShortList:
     """Models whose schema is still that of every input."""
 
     model: Model
+    cap: int
     order: np.ndarray
     """Its inputs, those that it leans on most first."""
     start: Model | None
@@ -61,4 +62,4 @@ def find_short_list(
     used = np.flatnonzero(model.support)
     order = used[np.argsort(-mean_reliance(ranked or search.evaluations)[used], kind="stable")]
     n_trained = search.n_trained + len(members) + 2 * (len(shorter) + bool(starts))
-    return ShortList(model, order, start, shorter, n_trained)
+    return ShortList(model, space.cap, order, start, shorter, n_trained)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from evosift.evidence.nested import FoldResult
 from evosift.evidence.records import Data
 from evosift.nets.model import Model
 from evosift.results.predictor import Predictor, Usage, training_ranges
@@ -33,9 +32,9 @@ def data_record(prepared: Prepared, predictor: Predictor) -> Data:
     )
 
 
-def predictor(prepared: Prepared, final: FoldResult) -> Predictor:
-    """Return the saved model, with what it needs to answer for new rows."""
-    data, roles, model, rows = prepared.data, prepared.roles, final.fit.model, final.fold.train
+def predictor(prepared: Prepared, model: Model, rows: np.ndarray) -> Predictor:
+    """Return a model of these rows, with what it needs to answer for new rows."""
+    data, roles = prepared.data, prepared.roles
     within = None
     if (column := prepared.config.normalise_within) is not None:
         within = {

@@ -20,10 +20,11 @@ _PATHS = ("table", "test", "join")
 def settings_toml(config: StudyConfig, sources: Mapping[str, Any], reached: int) -> str:
     """Write out what was chosen. A time gives way to the number of candidates that it ``reached``.
 
-    ``sources`` holds the ``table`` and the ``test`` table, as paths or frames.
+    ``sources`` holds the ``table``, and the ``test`` and ``join`` tables, as paths or frames.
     """
     paths = {n: str(Path(s).expanduser().absolute()) for n, s in sources.items() if _is_path(s)}
     chosen = {option.flag: getattr(config, n) for n, (_, option) in options_of(config).items()}
+    del chosen["join"]
     if chosen.pop("time") is not None:
         chosen["candidates"] = reached
     if isinstance(config.fitness, Mapping):

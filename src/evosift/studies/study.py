@@ -2,23 +2,27 @@
 
 import platform
 import time
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from evosift.config import StudyConfig
+from evosift.evidence.association import association
 from evosift.evidence.diagnostics import prediction_tables
 from evosift.evidence.inputs import input_evidence
 from evosift.evidence.nested import FoldResult, Runner
 from evosift.evidence.prediction import prediction, standard_models
 from evosift.evidence.records import Summary, Work
+from evosift.evidence.short_lists import list_of, short_list_evidence
 from evosift.evidence.sites import site_evidence, site_folds, site_threats
 from evosift.nets.settings import NetSettings
 from evosift.nets.training import Job, TrainingSet, train
 from evosift.results.disk import plain
 from evosift.results.migration import FORMAT_VERSION
 from evosift.results.result import ResultData
+from evosift.search.space import positions
 from evosift.studies import description
 from evosift.studies.preparation import Prepared
 from evosift.tables.splits import Fold
@@ -57,9 +61,15 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
         threats += site_threats(prepared.roles.site, sites, scores["score"])
         warnings += [each["message"] for each in threats[len(prepared.threats) :]]
     runner.begin("Weighing the inputs")
+    known = positions(config.baseline, data.schema.names)
+    associated, association_tables = association(data, known, runner.seed_for(4))
+    short, list_tables = short_list_evidence(data, results, final, runner.seed_for(5))
     inputs, input_tables = input_evidence(config, data, split, results, final, scores, runner)
 
-    predictor, work = description.predictor(prepared, final), _work(config, final, runner)
+    predictor, work = (
+        description.predictor(prepared, final.fit.model, final.fold.train),
+        _work(config, final, runner),
+    )
     if config.max_time is not None and work["searches_cut_short"]:
         warnings.append(_CUT_SHORT.format(**work))
     summary: Summary = {
@@ -68,6 +78,8 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
         **inputs,
         "threats": threats,
         "sites": sites,
+        "association": associated,
+        "short_list": short,
         "selected": final.fit.model.selected,
         "search": work,
         "data": description.data_record(prepared, predictor),
@@ -83,6 +95,8 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
     tables = {
         **prediction_tables(data, split, results),
         **site_tables,
+        **association_tables,
+        **list_tables,
         **input_tables,
         "columns": description.columns_table(prepared, final.fit.model),
         "fold_masks": pd.DataFrame({"input": data.schema.names, **masks}),
@@ -92,7 +106,8 @@ def run_study(prepared: Prepared, runner: Runner) -> ResultData:
     tables["held_out"] = description.with_identifiers(prepared, tables["held_out"])
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
     fold_models = [each.fit.model.trimmed() for each in results]
-    return ResultData(plain(summary), tables, predictor, fold_models)
+    listed = description.predictor(prepared, list_of(final).model, final.fold.train)
+    return ResultData(plain(summary), tables, predictor, fold_models, short_predictor=listed)
 
 
 def _pace(prepared: Prepared, runner: Runner, end: float) -> int:
@@ -117,5 +132,6 @@ def _work(config: StudyConfig, final: FoldResult, runner: Runner) -> Work:
         searches=len(counts),
         searches_cut_short=sum(count < (config.n_candidates or 0) for count in counts),
         networks_trained=sum(runner.networks.values()),
+        members=Counter(m.settings.get("method", "gradient") for m in final.fit.chosen.members),
         best_params=dict(final.fit.best_params),
     )

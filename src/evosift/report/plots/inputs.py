@@ -48,7 +48,7 @@ def importance(
 def selection_frequency(result: ResultData, *, top: int = 15, ax: Axes | None = None) -> Axes:
     """Draw how many of the separate searches chose each input that leads the consensus."""
     ax = _bars(table_of(result, "importance").head(top), "selection_frequency", ax)
-    ax.set(xlim=(0, 1), xlabel="Share of searches that chose it")
+    ax.set(xlim=(0, 1), xlabel="Share of short lists that hold it")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return ax
 

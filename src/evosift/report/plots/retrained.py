@@ -81,17 +81,12 @@ def retraining_by_measure(
 
 
 def size_curve(result: ResultData, *, ax: Axes | None = None) -> Axes:
-    """Draw the held-out score against the number of leading inputs."""
+    """Draw the held-out score against the most inputs that a model may use."""
     rows = table_of(result, "size_curve").sort_values("inputs")
     ax = ax or new_axes(2.6, top=0.3)
-    keys = [_curve(ax, rows["inputs"], rows, "Leading inputs", BLUE, "o")]
-    if (smallest := result.summary.get("smallest_set")) and smallest["value"] is not None:
-        ring: dict[str, Any] = {"ms": 11, "mfc": "none", "mec": ORANGE, "mew": 1.8}
-        keys += ax.plot(
-            smallest["size"], smallest["value"], "o", label="Fewest that do as well", **ring
-        )
+    keys = [_curve(ax, rows["inputs"], rows, "Chosen in each fold", BLUE, "o")]
     _finish_curves(ax, result, rows, rows["inputs"])
-    ax.set_xlabel("Number of inputs")
+    ax.set_xlabel("Most inputs allowed")
     legend_above(ax, keys)
     return ax
 
