@@ -138,7 +138,7 @@ class _Test:
         return [member for at in leaves for member in self._leaves[at]]
 
     def __call__(self, leaves: np.ndarray, level: float) -> tuple[float, float]:
-        """Return a cluster's mean rise in loss and its p-value, of one test alone if above ``level``."""
+        """Return a cluster's mean rise in loss, and its p. Above ``level``, one test settles it."""
         cluster = self.members(leaves)
         if not (folds := [fold for fold in self._folds if fold.uses(cluster)]):
             return 0.0, 1.0

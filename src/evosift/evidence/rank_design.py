@@ -110,7 +110,7 @@ class Design:
         return self.person[np.bincount(self.person)[self.person] > 1]
 
     def inputs(self, data: Dataset, positions: np.ndarray) -> tuple[Parts, pd.DataFrame]:
-        """Return some inputs' columns. Each part has unit spread, so that neither drowns the other."""
+        """Return some inputs' columns. Each part has unit spread, or one would drown the other."""
         found, about = [], []
         for some in blocks(len(positions), len(data), 2**21):
             table, columns = rank_columns(data, positions[some])
@@ -135,7 +135,7 @@ class Design:
         between = self._centred(means)
         counts = np.bincount(self.person[self.block])[:, None]
         if are_inputs and np.ptp(counts):
-            # A mean of few rows is noisier, which would pass for a difference if rows go with class.
+            # A mean of few rows is noisier, which passes for a difference if rows go with class.
             noise = ((table - means[self.person[self.block]]) ** 2).sum(axis=0) / (counts - 1).sum()
             real = np.maximum((between**2).mean(axis=0) - noise * (1 / counts).mean(), 0)
             between = self._centred(between / np.sqrt(real + noise / counts + 1e-12))

@@ -73,7 +73,7 @@ def retraining(
 
     def one_fold(at: int) -> dict[InputSet, np.ndarray]:
         rng = np.random.default_rng(seed + at)
-        orders = orders_of(unseen[at], rng.random(n_inputs))  # no column gains by its place
+        orders = orders_of(unseen[at], rng.random((n_inputs,)))  # no column gains by its place
 
         def inputs_of(each: InputSet) -> frozenset[int]:
             order = rng.permutation(n_inputs) if each.set == "random" else orders[each.measure]

@@ -3,6 +3,7 @@
 With fewer rows than columns they work in the space of rows, and still return weights on columns.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -59,26 +60,33 @@ def ridge(problem: LeastSquares, penalty: float) -> Solution:
 
     ``penalty`` is the expected ratio of noise to signal, so it means the same at any size.
     """
+    return next(_ridges(problem, [penalty]))
+
+
+def _ridges(problem: LeastSquares, penalties: Iterable[float]) -> Iterator[Solution]:
     roots = np.sqrt(problem.shares)[:, None]
     x, y = problem.table * roots, problem.targets * roots
     is_wide = x.shape[1] > len(x)
     gram = (x @ x.T if is_wide else x.T @ x).astype(float)
-    strength = penalty * (gram.trace() or 1) / problem.n_groups
-    inverse = linalg.inv(gram + strength * np.eye(len(gram)), assume_a="pos").astype(np.float32)
-    weights = x.T @ (inverse @ y) if is_wide else inverse @ (x.T @ y)
-    errors = y - x @ weights
-    unexplained = strength * inverse.diagonal() if is_wide else 1 - ((x @ inverse) * x).sum(axis=1)
-    # The mean was fitted too, which leaves a share less to each row's own error.
-    left = np.maximum(unexplained - problem.shares, 1e-4)[:, None]
-    return Solution(weights, problem.targets - errors / roots / left)
+    for penalty in penalties:
+        # The floor is above float32's rounding, which could otherwise leave the matrix singular.
+        strength = (gram.trace() or 1) * max(penalty / problem.n_groups, 1e-6)
+        inverse = linalg.inv(gram + strength * np.eye(len(gram)), assume_a="pos").astype(np.float32)
+        if is_wide:
+            weights, errors = x.T @ (inverse @ y), np.float32(strength) * (inverse @ y)
+            # The mean was fitted too, which leaves a share less to each row's own error.
+            left = strength * inverse.diagonal() - problem.shares
+        else:
+            weights = inverse @ (x.T @ y)
+            errors, left = y - x @ weights, 1 - ((x @ inverse) * x).sum(axis=1) - problem.shares
+        yield Solution(weights, problem.targets - errors / roots / np.maximum(left, 1e-5)[:, None])
 
 
-def denoised(problem: LeastSquares) -> np.ndarray:
-    """Return the mean of the targets and their best held-out predictions by ridge."""
-    found = (ridge(problem, penalty).held_out for penalty in (0.1, 1.0, 8.0))
+def best_held_out(problem: LeastSquares) -> np.ndarray:
+    """Return each row's prediction by ridge without that row, at the best penalty."""
+    found = (solution.held_out for solution in _ridges(problem, (0.01, 0.1, 0.3, 1.0, 3.0, 10.0)))
     best = min(found, key=lambda each: (problem.shares @ (each - problem.targets) ** 2).sum())
-    both = (problem.targets + best) / 2
-    return both - problem.shares @ both
+    return best - problem.shares @ best
 
 
 def bagged_lasso(problem: LeastSquares, rng: np.random.Generator) -> np.ndarray:

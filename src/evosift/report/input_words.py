@@ -73,7 +73,7 @@ def _short_list(summary: Summary) -> Iterator[str]:
     yield "Which few are enough?"
     score, cost = short["score"], short["cost"]
     if not score["better_than_chance"]:
-        yield f"No short list is shown to beat chance: {metric_name(summary)} {number(score['value'])}."
+        yield f"No list is shown to beat chance: {metric_name(summary)} {number(score['value'])}."
         return
     yield f"{listing(short['inputs'], 10)}."
     yield f"Choosing so few scores {metric_name(summary)} {with_interval(score, label='')},"
@@ -99,7 +99,8 @@ def _confirmed(summary: Summary) -> Iterator[str]:
         if any(len(cluster["inputs"]) > 1 for cluster in clusters):
             yield "Inputs in brackets could not be told apart, and are confirmed only as a set."
     elif (groups := summary["data"]["groups"]) < _FEW_GROUPS:
-        yield f"With {counted(groups, group_noun(summary))}, even real effects are seldom confirmed."
+        few = counted(groups, group_noun(summary))
+        yield f"With {few}, even real effects are seldom confirmed."
     else:
         yield "None is shown to be needed. Inputs that carry the same signal cover for each other."
 

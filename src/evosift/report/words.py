@@ -241,8 +241,8 @@ def _stability(summary: Summary) -> Iterator[str]:
     if len(short["inputs"]) < summary["data"]["inputs"]:
         steady = sum(each["chosen_or_stand_in"] >= 0.8 for each in short["details"])
         yield (
-            f"Of the {len(short['inputs']):,} on the short list, {steady or 'none'} came back in at "
-            f"least 80% of {searches} separate searches, counting inputs that could replace them."
+            f"Of the {len(short['inputs']):,} on the short list, {steady or 'none'} came back in "
+            f"at least 80% of {searches} separate searches, counting their stand-ins."
         )
 
 

@@ -46,7 +46,8 @@ def choose(search: Search, loss: HeldOutLoss, by_fitness: bool) -> list[Member]:
             new, search.evaluate_all([replace(c, fold_masks=None) for c in new]), strict=True
         ):
             if final.is_complete:
-                own = replace(loss.member(final), candidate=candidate)
+                is_evolved = members[candidate].is_evolved
+                own = replace(loss.member(final), candidate=candidate, is_evolved=is_evolved)
                 members[candidate] = max(members[candidate], own, key=lambda m: loss(m.logits))
 
 
@@ -90,4 +91,14 @@ def train_blend(
     networks = workers.spread(NetEvaluator.train_on_all, evaluator, candidates, range(len(members)))
     if all(network.diverged for network in networks):
         raise EvosiftError("The chosen networks diverged on all rows. Lower the learning rate.")
+    networks = [
+        replace(
+            network,
+            output_weights=network.output_weights * np.float32(member.slope),
+            output_bias=(
+                member.slope * network.output_bias + (1 - member.slope) * evaluator.chance_logits
+            ).astype(np.float32),
+        )
+        for network, member in zip(networks, members, strict=True)
+    ]
     return Blend(evaluator.model(networks, slope), candidates, slope, 1 - loss(logits, slope))

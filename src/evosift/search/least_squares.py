@@ -30,10 +30,13 @@ def solve(
     settings: Mapping[str, Any],
     output: str,
     chance: np.ndarray,
+    teacher: np.ndarray | None,
     rng: np.random.Generator,
 ) -> Network:
     """Fit ``problem``, which holds these ``columns``. ``chance`` is the logits of a constant."""
-    method, mean = settings["method"], problem.table_mean
+    method, mean, given = settings["method"], problem.table_mean, problem
+    if teacher is not None:
+        problem = replace(problem, targets=((problem.targets + teacher) / 2).astype(np.float32))
     if method == "kernel":
         inner, bias = fixed_layer(problem, _UNITS, rng)
         hidden = np.tanh(problem.table @ inner + bias)
@@ -53,7 +56,7 @@ def solve(
     if output == "linear":
         chance = problem.target_mean
     else:
-        outer = outer * _to_logits(problem, held_out)
+        outer = outer * _to_logits(given, held_out if teacher is None else teacher)
     layers = inner, bias - mean @ inner, outer, chance - centre @ outer
     w1, b1, w2, b2 = (np.asarray(layer, np.float32) for layer in layers)
     return Network(columns, w1, b1, w2, b2, "tanh" if method == "kernel" else "identity", output)

@@ -18,8 +18,11 @@ from evosift.tables.splits import sample_of
 
 N_NETWORKS = 8
 """Weights are rounded to eighths, each a network with a random start of its own."""
-_SHARPNESS = 2.0
+_SHARPNESS = 1.5
 """Scores are level for values from 1 to 3."""
+_OPTIMISM = 500.0
+"""An evolved candidate's parents were picked on the folds that score it, which flatters it most
+where groups are few. Its weight is cut by e to the power of this over the groups."""
 _PRICE_OF_INPUTS = 0.01
 """The share of skill that e times fewer inputs are worth. Twice as much begins to cost score."""
 _SLOPES = 2.0 ** np.arange(-4, 1.1, 0.25)
@@ -32,6 +35,9 @@ class Member:
 
     candidate: Candidate
     logits: np.ndarray
+    is_evolved: bool = False
+    slope: float = 1.0
+    """What its logits have been multiplied by, about chance."""
 
 
 class HeldOutLoss:
@@ -51,7 +57,11 @@ class HeldOutLoss:
         """Gather a candidate's logits."""
         scores = (evaluation.fold_scores[fold] for fold in range(self.evaluator.n_folds))
         logits = np.concatenate([np.asarray(each.logits) for each in scores])
-        return Member(evaluation.candidate, logits[self._sample].astype(float))
+        logits, chance = logits[self._sample].astype(float), self.evaluator.chance_logits
+        # Least squares gives no probabilities of its own.
+        slope = self.best_slope(logits) if "method" in evaluation.candidate.settings else 1.0
+        calibrated = chance + slope * (logits - chance)
+        return Member(evaluation.candidate, calibrated, evaluation.generation > 0, slope)
 
     def __call__(self, logits: np.ndarray, slope: float = 1.0) -> float:
         return float(self.by_row(logits, slope).sum())
@@ -76,15 +86,20 @@ class HeldOutLoss:
 def weigh(members: Sequence[Member], loss: HeldOutLoss, cap: int | None = None) -> list[Member]:
     """Return the member that each network is trained as, the heaviest first.
 
-    A member weighs ``cost ** -(2 √groups)``, where its cost is its loss plus the search's cost of
+    A member weighs ``cost ** -(1.5 √groups)``, where its cost is its loss plus the search's cost of
     its inputs. Together the members may read ``cap`` inputs, and fewer if that is shown to be
     worth it: if the extra loss plus its standard error is below the price of the inputs saved.
     """
+
+    def optimism(blend: Sequence[Member]) -> float:
+        return _OPTIMISM / loss.n_groups * float(np.mean([each.is_evolved for each in blend]))
+
     sizes = np.array([member.candidate.size for member in members])
     costs = np.array([loss(member.logits) for member in members]) + SIZE_COST * np.log(sizes)
-    order = np.argsort(costs, kind="stable")
-    ranked = [members[at] for at in order]
-    log_weights = -_SHARPNESS * np.sqrt(loss.n_groups) * np.log(np.maximum(costs[order], 1e-12))
+    log_weights = -_SHARPNESS * np.sqrt(loss.n_groups) * np.log(np.maximum(costs, 1e-12))
+    log_weights -= [optimism([member]) for member in members]
+    order = np.argsort(-log_weights, kind="stable")
+    ranked, log_weights = [members[at] for at in order], log_weights[order]
 
     def calibrated_loss(blend: Sequence[Member]) -> np.ndarray:
         logits = np.mean([member.logits for member in blend], axis=0)
@@ -96,7 +111,9 @@ def weigh(members: Sequence[Member], loss: HeldOutLoss, cap: int | None = None) 
 
     def net_cost(blend: Sequence[Member]) -> float:
         extra = calibrated_loss(blend) - widest_loss
-        return extra.sum() + loss.standard_error(extra) + price * np.log(_size(blend) / widest_size)
+        doubt = max(0.0, optimism(blend) - optimism(widest)) / (_SHARPNESS * np.sqrt(loss.n_groups))
+        worst = extra.sum() + loss.standard_error(extra) + doubt * widest_loss.sum()
+        return worst + price * np.log(_size(blend) / widest_size)
 
     narrower = (
         _share_out(ranked, log_weights, size) for size in np.unique(sizes[sizes < widest_size])

@@ -9,7 +9,7 @@ import numpy as np
 
 from evosift.errors import check_choice
 from evosift.metrics import Metric
-from evosift.nets.closed_form import LeastSquares, RowSpace, denoised
+from evosift.nets.closed_form import LeastSquares, RowSpace, best_held_out
 from evosift.nets.ensemble import Ensemble
 from evosift.nets.model import Model
 from evosift.nets.network import Network
@@ -68,7 +68,7 @@ class NetEvaluator:
         offset = self.chance_logits if standardise_target and not softmax else 0.0
         targets = (data.truth - self.centre) / self.scale
         self._numbers = (task.as_numbers(data.truth) - self.centre) / self.scale
-        self._denoised = dict[int, np.ndarray]()
+        self._by_all_inputs = dict[int, np.ndarray]()
         self._rotates, self._rotations = in_row_space, dict[tuple[int, bytes], RowSpace]()
         self._sets = [
             TrainingSet(
@@ -106,13 +106,12 @@ class NetEvaluator:
         rows, settings = self._sets[fold].rows, candidate.settings
         columns = self._columns(candidate, fold)
         problem = self._least_squares(rows, columns)
-        if settings.get("denoised"):
-            if fold not in self._denoised:
-                every = np.flatnonzero(self._views[settings["encoding"]])
-                self._denoised[fold] = denoised(self._least_squares(rows, every))
-            problem = replace(problem, targets=self._denoised[fold])
+        if settings.get("denoised") and fold not in self._by_all_inputs:
+            every = np.flatnonzero(self._views[settings["encoding"]])
+            self._by_all_inputs[fold] = best_held_out(self._least_squares(rows, every))
+        teacher = self._by_all_inputs[fold] if settings.get("denoised") else None
         rng = np.random.default_rng([self._seed, fold + 1, repeat])
-        return solve(problem, columns, settings, self.output, self.chance_logits, rng)
+        return solve(problem, columns, settings, self.output, self.chance_logits, teacher, rng)
 
     def _least_squares(self, rows: np.ndarray, columns: np.ndarray) -> LeastSquares:
         table = self.table.take(columns, axis=1)[rows]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evosift.nets.closed_form import LeastSquares, bagged_lasso, denoised
+from evosift.nets.closed_form import LeastSquares, bagged_lasso, best_held_out
 from evosift.tables.dataset import Dataset
 from evosift.tables.encoding import Encoding
 from evosift.tables.splits import Fold, sample_of
@@ -47,7 +47,13 @@ def _orders(problem: LeastSquares, size: int, rng: np.random.Generator) -> list[
     paths = [
         _forward(problem, problem.table @ sparse, rest[: 3 * length // 2], length, 0.1),
         _lasso_path(problem, length),
-        _forward(problem, denoised(problem), rest[: 20 * length], length, 1.0),
+        _forward(
+            problem,
+            (problem.targets + best_held_out(problem)) / 2,
+            rest[: 20 * length],
+            length,
+            1.0,
+        ),
     ]
     return [np.concatenate([path, rest]) for path in paths]
 
