@@ -55,6 +55,10 @@ SCENARIOS = {
     "twins-interaction-500": planted("interaction", 500, inputs=40, alike=0.85),
     "cousins-500": planted("linear", 500, inputs=40, alike=0.55),
     "linear-30x5": planted("linear", 30, rows=5),
+    "null-20": planted("null", 20),
+    "null-alike-30x5": planted("null", 30, rows=5, alike=0.55),
+    "cousins-50": planted("linear", 50, inputs=40, alike=0.55),
+    "wide-50": planted("linear", 50, inputs=400, alike=0.85),
     "null-100": planted("null", 100),
     "friedman": friedman,
 }
@@ -69,10 +73,13 @@ def one_study(scenario, seed):
         frame["subject"], options["group"] = subject, "subject"
     result = evosift.study(frame, "y", **options)
     clusters, true = [{*each["inputs"]} for each in result.confirmed], {f"x{at}" for at in true}
+    # Without the rule that the model must beat chance, which would hide false confirmations.
+    tested = result.tables["clusters"]
+    passed = tested[tested["p_adjusted"] <= 0.05]["inputs"].str.split(", ")
     return {
         "better than chance": result.score["better_than_chance"],
         "planted confirmed": len(true & set().union(*clusters)) / len(true) if true else np.nan,
-        "any false cluster": any(not cluster & true for cluster in clusters),
+        "any false cluster": any(true.isdisjoint(cluster) for cluster in passed),
     }
 
 

@@ -18,7 +18,10 @@ import evosift
 from evosift import metrics
 from evosift.config import StudyConfig
 from evosift.evidence.prediction import headline
-from evosift.studies.preparation import prepare
+from evosift.studies.outer_split import outer_split
+from evosift.tables.dataset import Dataset
+from evosift.tables.schema import Schema
+from evosift.tasks import task_of
 
 
 def table(values, outcome, subjects=None):
@@ -102,14 +105,22 @@ def ridge(values, truth):
     return lambda new: special.expit(np.outer((new - centre) @ slopes + mean - 0.5, [-4, 4]))
 
 
+def dataset(frame):
+    """Skip the reading and screening of a study, which would take most of the time."""
+    schema, truth = Schema.of(frame.filter(like="input_")), frame["outcome"].to_numpy()
+    task = task_of("outcome", () if truth.dtype.kind == "f" else (0, 1))
+    groups = frame["subject"].to_numpy() if "subject" in frame else np.arange(len(frame))
+    subjects = groups.astype(str) if "subject" in frame else None
+    values = frame[schema.names].to_numpy()
+    return Dataset(schema, task, values, truth, groups, np.ones(len(frame)), subjects=subjects)
+
+
 def with_ridge(frame, group, new, seed):
-    settings = StudyConfig(target="outcome", group=group, random_state=seed)
-    prepared = prepare(frame, settings, None)
-    data = prepared.data
-    outer = prepared.split
+    data = dataset(frame)
+    outer = outer_split(data, StudyConfig(target="outcome", random_state=seed), None, None)
     held_out = [ridge(data.values[tr], data.truth[tr])(data.values[te]) for tr, te in outer.folds]
     score = headline(data, outer.folds, held_out).record()
-    return score, ridge(data.values, data.truth)(data.schema.read(new))
+    return score, ridge(data.values, data.truth)(new[data.schema.names].to_numpy())
 
 
 def with_search(frame, group, new, seed):

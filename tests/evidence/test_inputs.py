@@ -1,7 +1,5 @@
 """The parts of the evidence on inputs, each against a reference or a planted truth."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,10 +8,11 @@ from scipy.spatial.distance import squareform
 from search.planted import dataset
 
 from evosift.evidence import clusters, rankings
-from evosift.evidence.confirmation import max_t_p_values
+from evosift.evidence.clusters import halves
 from evosift.evidence.effects import describe
 from evosift.evidence.knockouts import _swap_groups
 from evosift.evidence.retraining import plan
+from evosift.measures.angles import directions
 
 
 def clustered(X, ties=()):
@@ -39,19 +38,12 @@ def test_tied_inputs_share_a_cluster_and_a_constant_stands_alone():
     assert clustered(X, [[1, 2]]) == {frozenset({0, 1, 2}), frozenset({3}), frozenset({4})}
 
 
-def test_max_t_agrees_with_enumerating_every_flip():
-    rises = np.random.default_rng(0).normal([[1.2], [0.6], [0.0]], size=(3, 12))
-    scaled = rises / np.linalg.norm(rises, axis=1, keepdims=True)
-    largest = (scaled @ np.array([*product([-1, 1], repeat=12)]).T).max(axis=0)
-    exact = [(largest >= statistic - 1e-9).mean() for statistic in scaled.sum(axis=1)]
-    found = max_t_p_values(rises, 3, 1.0, np.random.default_rng(1))
-    assert found == pytest.approx(exact, abs=0.025)
-
-
-def test_clusters_that_no_model_used_still_count_as_tests():
-    rises = np.random.default_rng(0).normal(0.5, size=(1, 40))
-    alone, among = (max_t_p_values(rises, n, 1.0, np.random.default_rng(1))[0] for n in (1, 1000))
-    assert alone < 0.05 < among
+def test_halves_keep_like_inputs_together_whatever_their_sign():
+    rng = np.random.default_rng(0)
+    kinds = rng.permutation(40) % 2
+    values = rng.normal(size=(2, 80))[kinds] * rng.choice([-1, 1], (40, 1))
+    parts = halves(directions(values + 0.5 * rng.normal(size=(40, 80))), np.arange(40))
+    assert sorted(kinds[part].mean() for part in parts) == [0, 1]
 
 
 def test_a_group_borrows_all_its_values_from_one_other_group():

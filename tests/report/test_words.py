@@ -23,6 +23,20 @@ DATA |= {"rows": 300, "groups": 30, "inputs": 9, "group": "subject", "unit": Non
 NOTHING = {"score": score(0.55, 0.38, 0.72, **DECISIONS), "support": "none"}
 
 
+SURE = {"input": "dose", "direction": "higher in yes", "p_adjusted": 0.01}
+FOUND = {"p": 0.01, "inputs": [SURE], "tested": 9, "family_wise": 1, "exact": True}
+THREAT = {"threats": [{"columns": ["lab"], "message": "It may be the lab."}]}
+
+
+def short_list(cost=0.0, chosen=1.0):
+    return {
+        "inputs": ["pulse", "age"],
+        "score": score(0.81 - cost, 0.6, 0.9),
+        "cost": {"value": cost, "above_zero": cost > 0.1},
+        "details": [{"chosen_or_stand_in": 1.0}, {"chosen_or_stand_in": chosen}],
+    }
+
+
 def study(**changes):
     return {
         "score": score(0.81, 0.66, 0.9, **DECISIONS),
@@ -36,6 +50,11 @@ def study(**changes):
         "support": "exploratory",
         "search": {"searches": 6, "searches_cut_short": 0},
         "warnings": [],
+        "threats": [],
+        "sites": None,
+        "baseline": None,
+        "association": {"p": 0.4, "inputs": [], "tested": 9, "family_wise": 0, "exact": True},
+        "short_list": short_list(),
         **changes,
     }
 
@@ -56,7 +75,10 @@ def said(**changes):
         "not clearly ahead",
         "None is confirmed, so the rankings are exploratory.",
         "With 30 subjects, even real effects are seldom confirmed.",
-        "3 of 9 inputs, leading ones first: pulse, age, dose.",
+        "None is shown to (p = 0.40).",
+        "pulse, age. Choosing so few scores AUC 0.81 (0.60 to 0.90), as high as the full model.",
+        "Of the 2 on the short list, 2 came back",
+        "held up",
     ],
 )
 def test_a_usual_answer(phrase):
@@ -68,16 +90,21 @@ def test_a_usual_answer(phrase):
     [
         ({"data": DATA | {"group": None}}, "for new rows?"),
         ({"data": DATA | {"group": "school"}}, "for new groups?"),
-        ({"split": {"kind": "forward", "folds": 5}}, "for later times?"),
-        ({"split": {"kind": "held-out set", "folds": 1}}, "on your held-out set"),
+        ({"split": {"kind": "forward", "folds": 5, "repeats": 1}}, "for later times?"),
+        ({"split": {"kind": "held-out set", "folds": 1, "repeats": 1}}, "on your held-out set"),
         ({"other_scores": {"within_group": score(0.9, 0.8, 1)}}, "within subject 0.90"),
         ({"baselines": {"linear": rival(0.81)}}, "The linear model does as well or better."),
         ({"baselines": {"boosting": rival(0.95)}}, "Gradient boosting is clearly better"),
         ({"baselines": {"linear": rival(0.6)}}, "is clearly ahead"),
-        ({"dominant_input": {"input": "G2", "alone": 0.8, "without": 0.6}}, "0.60 without it"),
-        ({"dominant_input": {"input": "G2", "alone": 0.8, "without": None}}, "from it alone."),
+        ({"short_list": short_list(0.05)}, "0.05 below the full model, a gap that may be luck"),
+        ({"short_list": short_list(0.15)}, "clearly below the full model, by 0.15"),
+        ({"short_list": None}, "The model uses 3 of 9: pulse, age, dose."),
+        ({"association": FOUND}, "The clearest is dose: higher in yes."),
+        (NOTHING | {"association": FOUND}, "Associated: dose."),
+        (THREAT, "Not yet: see the threat about lab."),
+        (THREAT, "Threat: It may be the lab."),
         ({"search": {"searches": 6, "searches_cut_short": 2}}, "2 of 6 searches stopped"),
-        ({"stability": {"value": 0.1, "searches": 5}}, "low stability: 0.10"),
+        ({"short_list": short_list(chosen=0.4)}, "on the short list, 1 came back"),
         ({"warnings": ["G2 gives it away."]}, "With care: see the warning."),
         ({"warnings": ["G2 gives it away."]}, "Warning: G2 gives it away."),
         ({"confirmed": None}, "Not tested"),
@@ -111,7 +138,7 @@ def test_what_other_inputs_add_to_known_predictors(low, verdict):
 @pytest.mark.parametrize(("count", "phrase"), [(19, "decides"), (4, "too few")])
 def test_a_permutation_test_says_whether_it_decides(count, phrase):
     test = {"permutations": count, "p_value": 0.05, "decisive": count >= 19}
-    line = said(permutation_test=test).splitlines()[-1]
+    line = said(permutation_test=test).splitlines()[-2]
     assert f"{count} shuffles" in line and "p = 0.050" in line and phrase in line
 
 
@@ -120,12 +147,13 @@ def test_scores_that_are_undefined():
     undefined["lead"] = {"value": None, "interval": [None, None]}
     others = {"other_scores": {"row": undefined}, "baselines": {"linear": undefined}}
     text = said(score=undefined, support="none", **others)
-    assert "It could not be scored." in text and "None" not in text and "nan" not in text
+    assert "It could not be scored." in text and "nan" not in text
+    assert "None" not in text.replace("None is", "")
     assert answers(study(**others))[0].verdict == "Better than chance."
 
 
 def test_names_cannot_drive_the_terminal():
-    lines = answer(study(selected=["a\x1b[2J\nb"]))
+    lines = answer(study(short_list=short_list() | {"inputs": ["a\x1b[2J\nb"]}))
     assert all(line.isprintable() for line in lines)
 
 

@@ -163,7 +163,7 @@ def test_what_the_other_inputs_add_to_a_baseline(marks, known, adds):
 def test_order_does_not_let_neighbours_in_time_vouch_for_each_other(rng):
     drift = noise(rng, 400, 7).cumsum()
     frame = drift.rename(columns={"g": "y"}).assign(day=np.arange(400) + 5000)
-    assert study(frame, ignore="day").score["better_than_chance"]
+    assert study(frame, ignore="day", allow="day").score["better_than_chance"]
     result = study(frame.sample(frac=1, random_state=0), order="day")
     assert not result.score["better_than_chance"]
     assert len(result.tables["held_out"]) < 280

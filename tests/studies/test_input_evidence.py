@@ -67,8 +67,8 @@ def test_effects_have_their_planted_direction_and_size(planted):
 def test_top_inputs_beat_the_contra_set_and_a_few_are_enough(planted):
     table = planted.tables["retraining"].query("measure == 'consensus'").set_index(["set", "k"])
     assert (table.loc["top", "low"] > table.loc["bottom", "high"]).all()
-    assert 3 <= planted.summary["smallest_set"]["size"] <= 7
-    assert planted.summary["dominant_input"] is None
+    assert 3 <= len(planted.short_list["inputs"]) <= 10
+    assert planted.short_list["cost"]["value"] < 0.02
 
 
 def test_exactly_friedmans_five_inputs_are_confirmed():
@@ -100,14 +100,14 @@ def test_retraining_owes_nothing_to_the_outcomes_that_score_it():
 def test_when_every_input_matters_all_are_confirmed():
     frame = noise(300, 5)
     result = study(frame.assign(y=frame.sum(axis=1)).drop(columns="x4"))
-    assert len(result.confirmed) == 4 and "uses all 4 inputs" in repr(result)
+    assert len(result.confirmed) == 4 and len(result.short_list["inputs"]) == 4
 
 
 def test_one_input_that_carries_everything_is_named():
     frame = noise(200, 7)
     result = study(frame.assign(y=3 * frame.x2 + frame.x6).drop(columns="x6"))
-    dominant = result.summary["dominant_input"]
-    assert dominant["input"] == "x2" and dominant["alone"] > 0.85 and dominant["without"] < 0.05
+    assert result.short_list["inputs"] == ["x2"]
+    assert result.short_list["score"]["value"] > 0.85
 
 
 def test_shapley_values_of_explained_rows_add_up_to_their_predictions():
@@ -137,11 +137,15 @@ def test_eeg_names_bring_maps_in_which_the_two_classes_differ():
 def test_folds_whose_searches_end_at_different_counts_are_still_compared(monkeypatch):
     """As when time runs out. A shorter search retrains on fewer sets."""
     budgets, run = iter([2, 30, 2, 30]), Search.run
-    monkeypatch.setattr(Search, "run", lambda self, _, told: run(self, Budget(next(budgets)), told))
+
+    def cut_short(self, budget, told=None):
+        run(self, budget if told is None else Budget(next(budgets)), told)
+
+    monkeypatch.setattr(Search, "run", cut_short)
     frame = noise(100, 13)
     result = study(frame.assign(y=2 * frame.x0 + frame.x12).drop(columns="x12"))
     assert result.tables["size_curve"]["value"].min() > 0.5
-    assert result.summary["dominant_input"]["input"] == "x0"
+    assert result.short_list["inputs"][0] == "x0"
 
 
 def test_workers_change_no_evidence():

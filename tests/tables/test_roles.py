@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from mistakes import screened
 
 from evosift.errors import EvosiftError
 from evosift.tables.provenance import Provenance
@@ -55,7 +56,7 @@ def test_provenance_supplies_the_roles(people):
     assert (roles.group, roles.unit, roles.inputs) == ("who", "take", ["a", "b"])
     assert assign_roles(frame, "y", use=["start"]).inputs == ["a", "b", "start"]
     with pytest.raises(EvosiftError, match=r"'who'.*divides"):
-        assign_roles(frame, "y", group="take")
+        screened(frame, group="take")
 
 
 @pytest.mark.parametrize(

@@ -66,12 +66,12 @@ def test_a_copy_in_another_group_is_never_learnt_from():
 def test_forward_folds_learn_only_from_the_past():
     order = np.random.default_rng(0).permutation(200) // 2
     data = replace(rows_of(np.arange(200.0)), order=order)
-    folds = forward_folds(data, 4, gap=3)
+    folds = forward_folds(replace(data, gap=3), 4)
     assert [order[test].min() - order[train].max() for train, test in folds] == [4] * 4
     held_out = np.concatenate([fold.test for fold in folds])
     assert sorted(held_out) == np.flatnonzero(order >= 33).tolist()
     with pytest.raises(EvosiftError, match="too few"):
-        forward_folds(data, 4, gap=99)
+        forward_folds(replace(data, gap=99), 4)
 
 
 def test_a_split_with_nothing_left_to_learn_from_is_refused():

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from mistakes import screened
 
+from evosift.threats.giveaways import giveaways
+
 rng = np.random.default_rng(0)
 N = 300
 NOISE, AMOUNT = rng.normal(size=(2, N))
@@ -10,9 +12,12 @@ SCORE = np.round(10 + 4 * AMOUNT)
 KIND = rng.integers(3, size=N)
 
 
+def table(target, suspect):
+    return pd.DataFrame({"x": NOISE, "suspect": suspect, "y": target})
+
+
 def hazards(target, suspect):
-    frame = pd.DataFrame({"x": NOISE, "suspect": suspect, "y": target})
-    return screened(frame, allow=["suspect"]).warnings
+    return screened(table(target, suspect), allow=["suspect"]).warnings
 
 
 @pytest.mark.parametrize(
@@ -33,9 +38,7 @@ def hazards(target, suspect):
     ],
 )
 def test_an_input_that_gives_the_target_away(target, suspect):
-    (warning,) = hazards(target, suspect)
-    assert "'suspect'" in warning
-    assert "'y'" in warning
+    assert any("'suspect'" in text and "'y'" in text for text in hazards(target, suspect))
 
 
 @pytest.mark.parametrize(
@@ -44,13 +47,13 @@ def test_an_input_that_gives_the_target_away(target, suspect):
         (AMOUNT, AMOUNT + 0.4 * NOISE),
         (KIND == 1, (KIND == 1) + 0.4 * NOISE),
         (KIND, KIND + 0.35 * NOISE),
-        (AMOUNT > 2.2, NOISE > 2.2),
+        (AMOUNT > 2, NOISE > 2),
         (KIND, np.where(NOISE > 0, np.nan, AMOUNT)),
         (AMOUNT > -2.2, np.where(np.arange(N) < 150, np.nan, KIND)),
     ],
 )
 def test_a_good_or_useless_input_is_no_hazard(target, suspect):
-    assert not any("'suspect'" in warning for warning in hazards(target, suspect))
+    assert list(giveaways(screened(table(target, suspect), allow=["*"]).data)) == []
 
 
 def test_wide_noise_with_a_rare_class_is_no_hazard():

@@ -51,10 +51,11 @@ def test_what_describes_a_subject_is_an_input_once_they_are_grouped(people):
     prepared = screened(frame, group="subject")
     assert prepared.roles.inputs == ["a", "b", "age", "bmi"]
     assert prepared.threats == []
-    assert "--group" in screened(frame[["a", "bmi", "y"]]).threats[0]["message"]
+    with pytest.raises(EvosiftError, match="--group"):
+        screened(frame[["a", "bmi", "y"]])
 
 
-@pytest.mark.parametrize("other", ["s7", "S7 ", "S07"])
+@pytest.mark.parametrize("other", ["s7", "S 7", "S07"])
 def test_a_label_that_is_spelt_two_ways_stops_the_run(people, other):
     labels = [f"S{person}" for person in PERSON]
     labels[7 * 6] = other
@@ -139,5 +140,5 @@ def test_a_group_must_hold_whole_subjects(people):
 
 def test_the_subjects_inside_parkinsons_names(shared_data):
     frame = read_table(shared_data / "as_saved" / "parkinsons.data").frame
-    with pytest.raises(EvosiftError, match=r"'phon_R01_S01' in .* 32 in all"):
+    with pytest.raises(EvosiftError, match=r"inside each label \(32 in all\)"):
         roles_of(frame, "status")

@@ -66,7 +66,7 @@ class Effort:
     def closed_forms_for_lists(self) -> list[dict[str, Any]]:
         """Return the same for a few inputs. Rows of one group would vouch for each other."""
         can_denoise = self._affords_closed_form and self.groups == self.rows
-        found = [("kernel", 0.3, can_denoise), ("ridge", 0.5, can_denoise), ("kernel", 2.0, False)]
+        found = [("kernel", 1.0, can_denoise), ("ridge", 1.0, can_denoise), ("kernel", 2.0, False)]
         found += [("means", 1.0, False)] * self.has_group_means
         return [
             {"method": m, "encoding": self._even_view, "penalty": p}

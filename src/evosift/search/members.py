@@ -96,7 +96,8 @@ def weigh(members: Sequence[Member], loss: HeldOutLoss, cap: int | None = None) 
 
     sizes = np.array([member.candidate.size for member in members])
     costs = np.array([loss(member.logits) for member in members]) + SIZE_COST * np.log(sizes)
-    log_weights = -_SHARPNESS * np.sqrt(loss.n_groups) * np.log(np.maximum(costs, 1e-12))
+    # A loss near zero on few groups is as much luck as skill, so a few mistakes are added to each.
+    log_weights = -_SHARPNESS * np.sqrt(loss.n_groups) * np.log(costs + 6 / loss.n_groups)
     log_weights -= [optimism([member]) for member in members]
     order = np.argsort(-log_weights, kind="stable")
     ranked, log_weights = [members[at] for at in order], log_weights[order]

@@ -23,7 +23,7 @@ from evosift.tables.missing_codes import zero_heaps
 from evosift.tables.names import expand_patterns, find_column, present_columns
 from evosift.tables.provenance import read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
-from evosift.tables.scan import name_rows
+from evosift.tables.scan import name_rows, repeated_rows
 from evosift.tables.schema import Schema
 from evosift.tables.splits import Split, copies
 from evosift.tables.target import infer_task, read_truth
@@ -230,11 +230,15 @@ def _sites(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:
 
 
 def _oddities(frame: pd.DataFrame, roles: Roles, data: Dataset) -> Iterator[str]:
-    repeats = pd.DataFrame({"copy": copies(data.values), "truth": data.truth}).duplicated()
+    repeats = repeated_rows(frame, [*roles.inputs, roles.target])
+    if repeats.any():  # rows of a few coarse columns also repeat by chance
+        repeats = (
+            repeats & pd.Series(copies(np.c_[data.values, data.truth])).duplicated().to_numpy()
+        )
     if repeats.any():
         yield (
             f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs "
-            f"and target as an earlier one ({name_rows(frame, repeats.to_numpy())}). "
+            f"and target as an earlier one ({name_rows(frame, repeats)}). "
             "Delete any that were copied by accident."
         )
     target = frame[roles.target]

@@ -208,7 +208,7 @@ def follow_up_times(data: Dataset) -> Iterator[Finding]:
         if len(np.unique(times)) < 10 or times.min() < 0 or not np.ptp(truth):
             continue
         if is_time and not _EVENT.search(target):
-            differs = stats.mannwhitneyu(times[truth == 0], times[truth == 1]).pvalue < 0.01
+            differs = stats.mannwhitneyu(times[truth == 0], times[truth == 1]).pvalue < 0.001
             if not (name.startswith("time") and differs):
                 continue
         found = (
