@@ -43,7 +43,7 @@ def features(
     jobs: Jobs = -1,
     **options: Any,
 ) -> None:
-    """Turn recordings into a table of band power and evoked responses, ready for `run`."""
+    """Turn recordings into a table of band power, covariance and more, ready for `run`."""
     from rich.console import Console
 
     from evosift import eeg

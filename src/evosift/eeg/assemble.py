@@ -7,10 +7,14 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from evosift.eeg.block_columns import block_frame
+from evosift.eeg.common_ground import references
+from evosift.eeg.contrasts import contrast_frame
 from evosift.eeg.measure import feature_names
 from evosift.eeg.recording import Recording
 from evosift.eeg.settings import EVENT_SPAN, Recipe
 from evosift.errors import EvosiftError
+from evosift.tables.provenance import MEASURE_PREFIX
 
 
 def complete_recipe(recipe: Recipe, recordings: list[Recording]) -> Recipe:
@@ -57,7 +61,30 @@ def feature_frame(recordings: list[Recording], recipe: Recipe) -> pd.DataFrame:
         at_channels, at_features = places[recording.channels, recording.features]
         values[end - len(recording.values) : end, at_channels, at_features] = recording.values
     names = [f"{channel}_{feature}" for channel in channels for feature in features]
-    return pd.DataFrame(values.reshape(len(values), -1), columns=names, copy=False)
+    frame = pd.DataFrame(values.reshape(len(values), -1), columns=names, copy=False)
+    others = contrast_frame(frame, recipe), block_frame(recordings, recipe)
+    return pd.concat([frame, *(other for other in others if other.shape[1])], axis=1)
+
+
+def measures_frame(recordings: list[Recording], recipe: Recipe) -> pd.DataFrame:
+    """Return how each row's recording was made. Single UCI trials have no measures."""
+    if not all(recording.measures for recording in recordings):
+        return pd.DataFrame()
+    n_channels = len(recipe.channels or [])
+    frame = pd.DataFrame(
+        each.measures
+        | {
+            "dead": 1 - (~np.isnan(each.values).all(axis=2)).sum(axis=1).mean() / n_channels,
+            "rate": each.rate,
+            "highpass": each.pass_band[0],
+            "lowpass": each.pass_band[1],
+        }
+        for each in recordings
+    )
+    # Rounding keeps what is only arithmetic's noise from telling recordings apart.
+    frame = frame.astype(float).round(3).assign(reference=references(recordings))
+    rows = frame.index.repeat([len(recording.values) for recording in recordings])
+    return frame.loc[rows].add_prefix(MEASURE_PREFIX).reset_index(drop=True)
 
 
 def bookkeeping_frame(recordings: list[Recording], with_names: bool) -> pd.DataFrame:

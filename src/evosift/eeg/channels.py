@@ -20,6 +20,8 @@ _AUXILIARY = re.compile(
     r"event|annot|photic|\bacc|gyr|\baux|misc|count|time|batt|\b[lr]oc\b|chin|snore|flow|\bdc\d",
     re.IGNORECASE,
 )
+FRONTAL, BESIDE_THE_EYES = re.compile(r"(Fp|AF)[\dz]"), re.compile(r"F(7|8|9|10)\b")
+TEMPORAL = re.compile(r"(FT|T|TP)\d")
 _NUMBERED = re.compile(r"(e|ch|chan|channel|eeg)? ?\d+", re.IGNORECASE)
 
 
@@ -48,9 +50,20 @@ def canonical(name: str) -> str:
     return "-".join(ELECTRODES[p] for p in parts) if set(parts) <= ELECTRODES.keys() else bare
 
 
+def stated_reference(names: list[str]) -> str | None:
+    """Return the reference that names such as ``C3-LE`` state."""
+    found = {m[1].upper() for n in names if (m := re.search(r"(?i)-\s*(LE|[AM][12]|A1A2)$", n))}
+    return "+".join(sorted(found)) or None
+
+
 def is_numbered(channel: str) -> bool:
     """Whether the name is like ``E17`` or ``ch3``, as on caps that have no standard names."""
     return _NUMBERED.fullmatch(channel) is not None
+
+
+def lying_at(region: re.Pattern[str], channels: Sequence[str]) -> list[bool]:
+    """Mark the channels in a region of the head."""
+    return [region.match(channel) is not None for channel in channels]
 
 
 def is_lettered_cap(channels: Collection[str]) -> bool:

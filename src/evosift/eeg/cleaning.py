@@ -8,12 +8,14 @@ from evosift.eeg.signals import Signals
 
 NOTCH_HALF_WIDTH = 2.0
 """Wider than mains frequency wanders, and clear of gamma, which ends at 45 Hz."""
+FEWEST_TO_JUDGE = 8
+"""Fewer windows do not show what is usual for a recording."""
 
 
 def filter_signals(signals: Signals, recipe: Recipe, shortest: int = 1) -> None:
     """Filter each trial, or each live segment of at least ``shortest`` samples, in place."""
-    values, is_cut = signals.microvolts, signals.microvolts.ndim == 3
-    _bridge_missing(values)
+    values, is_cut = signals.microvolts, signals.is_cut
+    bridge_missing(values)
     filters = []
     if recipe.highpass or recipe.lowpass:
         # A finite filter would be longer than a trial.
@@ -22,15 +24,15 @@ def filter_signals(signals: Signals, recipe: Recipe, shortest: int = 1) -> None:
         filters.append((recipe.notch + NOTCH_HALF_WIDTH, recipe.notch - NOTCH_HALF_WIDTH, "iir"))
     if not filters:
         return
-    for first, stop in [(0, values.shape[-1])] if is_cut else signals.live_segments():
-        for low, high, method in filters if stop - first >= shortest else []:
+    for first, stop in signals.stretches(shortest):
+        for low, high, method in filters:
             piece = np.ascontiguousarray(values[..., first:stop])
             values[..., first:stop] = mne.filter.filter_data(
                 piece, signals.rate, low, high, method=method, copy=False
             )
 
 
-def _bridge_missing(values: np.ndarray) -> None:
+def bridge_missing(values: np.ndarray) -> None:
     """Draw a line through samples that are not numbers. Zeros would be jumps, which ring."""
     for place in np.argwhere(~np.isfinite(values).all(axis=-1)):
         row = values[tuple(place)]
@@ -49,8 +51,7 @@ def reference_weights(signals: Signals, dead: np.ndarray, recipe: Recipe) -> np.
     if signals.references:
         named = np.isin(np.arange(dead.shape[1]), signals.references)
         # A reference that is flat throughout is the one that the amplifier used.
-        always_flat = signals.flat.all(axis=-1).reshape(-1, len(named)).all(axis=0)
-        usable = named & ~signals.bad & (usable | always_flat)
+        usable = named & ~signals.bad & (usable | signals.always_flat)
     return usable / usable.sum(axis=1, keepdims=True).clip(1)
 
 
@@ -59,3 +60,17 @@ def over_the_limit(windows: np.ndarray, dead: np.ndarray, recipe: Recipe) -> np.
     if not recipe.reject:
         return np.zeros(len(windows), bool)
     return ((np.ptp(windows, axis=-1) > recipe.reject) & ~dead).any(axis=1)
+
+
+def extreme_windows(variances: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Mark the windows that stand out among ``variances`` (windows, channels; missing if dead).
+
+    Each channel is taken against its own median, so a noisy one counts no more than the others.
+    """
+    if not recipe.extreme or len(variances) < FEWEST_TO_JUDGE:
+        return np.zeros(len(variances), bool)
+    variances = variances[:, ~np.isnan(variances).all(axis=0)]
+    power = np.log(np.nanmean(variances / np.nanmedian(variances, axis=0), axis=1))
+    excess = power - np.median(power)
+    # However steady a recording is, less than twice its usual power is no artefact.
+    return excess > max(recipe.extreme * 1.48 * np.median(abs(excess)), np.log(2))

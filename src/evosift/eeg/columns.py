@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,7 +25,17 @@ from evosift.eeg.channels import (
 
 BANDS = ("delta", "theta", "alpha", "mu", "sigma", "smr", "beta", "gamma")
 """In order of frequency."""
-FAMILIES = ("power", "relative power", "evoked", "connectivity", "other")
+PAIR_FAMILIES = ("covariance", "coherence", "asymmetry")
+BLOCK_FAMILIES = ("covariance", "coherence", "aperiodic", "alpha peak")
+"""Their values are the same in all rows of a block."""
+FAMILIES = (
+    *("power", "relative power", "ratio", "aperiodic", "alpha peak", "evoked", "evoked peak"),
+    *(*PAIR_FAMILIES, "connectivity", "other"),
+)
+SHAPES = ("aperiodic_slope", "aperiodic_offset", "peak_alpha_frequency", "peak_alpha_height")
+"""What is measured of each channel's spectrum."""
+PAIRED = "/"
+"""Stands between the two electrodes in the ``channel`` of a pair."""
 
 _GREEK = {
     ord(unicodedata.lookup(f"greek small letter {band}")): f"_{band}_"
@@ -40,6 +51,13 @@ _RELATIVE = {"rel", "relative"}
 _COMPONENTS = {"N1", "N2", "P1", "P2", "P3"}
 _STATISTICS = {"mean", "avg", "log", "sum", "all", "min", "max", "std", "sd", "peak", "abs", "rel"}
 _CONNECTIVITY = {"coh", "coherence", "plv", "pli", "wpli", "corr"}
+_PAIR = re.compile(rf"(.+)_({'|'.join(PAIR_FAMILIES)})_(.+?)_(.+)")
+_OWN_FEATURES = {
+    "aperiodic": re.compile(rf"(.+)_({'|'.join(SHAPES[:2])})"),
+    "alpha peak": re.compile(rf"(.+)_({'|'.join(SHAPES[2:])})"),
+    "ratio": re.compile(r"(.+)_([^_]+_over_[^_]+)"),
+    "evoked peak": re.compile(r"(.+)_((?:posi|nega)tive_-?\d+to-?\d+ms_(?:amplitude|latency))"),
+}
 
 
 class _Column(NamedTuple):
@@ -55,30 +73,62 @@ def parse_columns(
 ) -> pd.DataFrame:
     """Return the ``channel``, ``feature`` and ``family`` of each name that is an EEG feature.
 
-    ``placed`` says whether the channel has a position. The result is empty for an ordinary table.
+    ``placed`` says whether the channel, or both of a pair such as ``C3/C4``, has a position.
+    The result is empty for an ordinary table.
     ``channels`` replaces the standard electrodes with a montage's own names, and ``assume_eeg``
     believes every name that holds an electrode.
     """
     placeable = ELECTRODES if channels is None else _own_spellings(channels)
     known = ELECTRODES | placeable
     compounds = {c: _key(c) for c in placeable.values() if not canonical(c).isalnum()}
-    columns = [_split(name, known, compounds) for name in dict.fromkeys(names)]
+    names = list(dict.fromkeys(names))
+    own = {name: parts for name in names if (parts := _own_feature(str(name)))}
+    columns = [_split(name, known, compounds) for name in names if name not in own]
     features = _believed_features(columns, assume_eeg)
     found = [c for column in columns if (c := _as_feature(column, features))]
     lettered = channels is None and is_lettered_cap({s for c in found for s in c.sites})
     pairs = {column.sites for column in found if len(column.sites) == 2}
     # A second electrode that every channel shares is their reference.
     shared_reference = len(pairs) > 2 and len({second for _, second in pairs}) == 1
-    rows = []
+    rows: dict[Hashable, tuple[str, str, str, bool]] = {}
     for column in found:
         feature, family = _describe(column.words)
         sites = column.sites[:1] if shared_reference and family != "connectivity" else column.sites
         channel = "-".join(site if lettered else known.get(site, site) for site in sites)
         placed = len(sites) == 1 and sites[0] in placeable and not lettered
-        rows.append((channel, feature, family, placed))
-    index = pd.Index([column.name for column in found], dtype=object, tupleize_cols=False)
-    frame = pd.DataFrame(rows, index, ["channel", "feature", "family", "placed"])
+        rows[column.name] = channel, feature, family, placed
+    # An ordinary table may have `debt_over_income` too, so these also need the cap's channels.
+    cap = {_key(row[0]) for row in rows.values()}
+    for name, (ends, feature, family) in own.items():
+        keys = [_key(end) for end in ends]
+        is_placed = all(key in placeable for key in keys)
+        is_telling = family != "ratio" and (is_placed or _is_measure(tuple(feature.split())))
+        if assume_eeg or is_telling or cap.issuperset(keys):
+            spelt = ends if lettered else [known.get(_key(end), end) for end in ends]
+            rows[name] = PAIRED.join(spelt), feature, family, is_placed and not lettered
+    index = pd.Index([name for name in names if name in rows], dtype=object, tupleize_cols=False)
+    frame = pd.DataFrame(map(rows.get, index), index, ["channel", "feature", "family", "placed"])
     return frame.astype({"placed": bool})
+
+
+def pair_name(band: str, family: str, one: str, other: str) -> str:
+    """Name a pair's column. The band comes first, so that ``*_alpha`` still means power."""
+    return f"{band}_{family}_{one}_{other}"
+
+
+def _own_feature(name: str) -> tuple[list[str], str, str] | None:
+    """Return the channels, feature and family of a name that `eeg features` gives."""
+    if match := _PAIR.fullmatch(name):
+        band, family, *ends = match.groups()
+        return list(dict.fromkeys(ends)), f"{_readable(band)} {family}", family
+    for family, pattern in _OWN_FEATURES.items():
+        if match := pattern.fullmatch(name):
+            return [match[1]], " ".join(map(_readable, match[2].split("_"))), family
+    return None
+
+
+def _readable(word: str) -> str:
+    return re.sub(r"(?<=\d)(?:to|-)(.*)(ms|hz)$", r"–\1 \2", word.lower()).replace(" hz", " Hz")
 
 
 def feature_order(feature: str) -> tuple[float, int, str]:
@@ -89,6 +139,7 @@ def feature_order(feature: str) -> tuple[float, int, str]:
     return band, ("high" in feature or "upper" in feature) - ("low" in feature), feature
 
 
+@cache
 def _key(channel: str) -> str:
     return re.sub(r"[\W_]", "", canonical(channel)).upper()
 
@@ -233,11 +284,7 @@ def _as_feature(column: _Column, features: set[tuple[str, ...]]) -> _Column | No
 def _describe(words: tuple[str, ...]) -> tuple[str, str]:
     """Return a feature's readable name and its family."""
     relative = bool(_RELATIVE.intersection(words))
-    kept = [
-        re.sub(r"(?<=\d)(?:to|-)(.*)(ms|hz)$", r"–\1 \2", word).replace(" hz", " Hz")
-        for word in words
-        if word not in _FILLERS | _RELATIVE
-    ]
+    kept = [_readable(word) for word in words if word not in _FILLERS | _RELATIVE]
     feature = " ".join(["relative"] * relative + kept) or "value"
     if _CONNECTIVITY.intersection(words):
         return feature, "connectivity"

@@ -19,9 +19,12 @@ class Topic(Enum):
     SIDECAR = "In channels.tsv but not in the recording"
     TEXT = "On reading the text"
     MNE = "MNE warns"
+    EYES = "Taken out as eye activity"
+    MENDED = "Made like the training recordings"
+    UNUSUAL = "Unlike the training recordings, so the answer is less sure"
 
 
-HARMLESS = {Topic.BREAKS, Topic.UNIT, Topic.NUMBERED, Topic.TEXT}
+HARMLESS = {Topic.BREAKS, Topic.UNIT, Topic.NUMBERED, Topic.TEXT, Topic.EYES}
 """These are only in the summary. The others are also raised as warnings."""
 
 THREATS = {

@@ -1,15 +1,18 @@
 """Cut a recording into windows or trials, clean them, and measure those that are fit for it."""
 
 from dataclasses import dataclass, replace
-from itertools import batched, compress, pairwise
+from itertools import compress, pairwise
 
 import mne
 import numpy as np
 
 from evosift.eeg import uci
-from evosift.eeg.cleaning import filter_signals, over_the_limit, reference_weights
+from evosift.eeg.blocks import measure_blocks
+from evosift.eeg.cleaning import extreme_windows, filter_signals, over_the_limit, reference_weights
+from evosift.eeg.comparison import compare, mended
 from evosift.eeg.concerns import Concern, Topic
 from evosift.eeg.events import is_bad, is_chosen
+from evosift.eeg.eyes import remove_eyes
 from evosift.eeg.faults import decoding
 from evosift.eeg.formats.opened import Opened
 from evosift.eeg.loading import Loader
@@ -19,12 +22,13 @@ from evosift.eeg.recording import Recording, measure_recordings
 from evosift.eeg.settings import EVENT_SPAN, Recipe
 from evosift.eeg.signals import Signals
 from evosift.eeg.sources import Source, bids_datatype
+from evosift.eeg.survey import survey
 from evosift.eeg.timeline import Timeline
 from evosift.eeg.units import VOLTS
+from evosift.eeg.windows import Windows
 from evosift.errors import EvosiftError
 
-_SAMPLES_AT_A_TIME = 1_000_000
-"""Overlapping windows can be many times the size of the recording; this many take 8 MB."""
+_EXTREME = "extreme for their recording (--extreme none keeps them)"
 _BAD = "marked bad or across a break"
 _NO_EVENTS = "without the chosen events"
 
@@ -94,7 +98,8 @@ def _fill_from_trials(recording: Recording, opened: Opened, recipe: Recipe) -> N
     if epochs.metadata is not None:
         rows |= {str(name): column.to_numpy() for name, column in epochs.metadata.items()}
     signals = Loader(opened, recording, recipe).trials(epochs)
-    time_axis, part = TimeAxis(signals.rate, len(epochs.times), epochs.tmin), slice(None)
+    time_axis = TimeAxis(signals.rate, signals.microvolts.shape[-1], epochs.tmin)
+    part = slice(None)
     if recipe.span:
         if not time_axis.holds(*recipe.span):
             raise EvosiftError(
@@ -102,8 +107,9 @@ def _fill_from_trials(recording: Recording, opened: Opened, recipe: Recipe) -> N
                 f"{time_axis.start:g} to {time_axis.end:g} s."
             )
         part = time_axis.samples(*recipe.span)
-        time_axis = TimeAxis(signals.rate, len(epochs.times[part]), epochs.times[part][0])
-    filter_signals(signals, recipe)
+        count = len(range(time_axis.n_samples)[part])
+        time_axis = TimeAxis(signals.rate, count, epochs.tmin + part.start / signals.rate)
+    recipe = _clean(recording, signals, recipe)
     cuts = _Cuts(
         [np.s_[trial, :, part] for trial in chosen],
         time_axis,
@@ -155,7 +161,7 @@ def _fill_from_continuous(recording: Recording, opened: Opened, recipe: Recipe) 
         (float(timeline.time_of(np.array(first + begin))), (end - begin) / rate)
         for begin, end in signals.segments
     )
-    filter_signals(signals, recipe, shortest=length)
+    recipe = _clean(recording, signals, recipe, shortest=length)
     starts, ends = onsets + offset, onsets + offset + length
     # The event itself must lie in the trial's segment, even where the span leaves it out.
     unfit = timeline.segment_of(np.minimum(starts, onsets)) != timeline.segment_of(
@@ -170,6 +176,17 @@ def _fill_from_continuous(recording: Recording, opened: Opened, recipe: Recipe) 
     places = [np.s_[:, start : start + length] for start in (starts - first).clip(0)]
     cuts = _Cuts(places, TimeAxis(rate, length, offset / rate), rows, faults)
     _measure(recording, signals, cuts, recipe)
+
+
+def _clean(recording: Recording, signals: Signals, recipe: Recipe, shortest: int = 1) -> Recipe:
+    """Survey and clean the signals, and return the recipe as it applies to this recording."""
+    if not recording.is_uci:
+        survey(recording, signals)
+        recipe = mended(recipe, recording, signals)
+    filter_signals(signals, recipe, shortest)
+    if recipe.remove:
+        remove_eyes(recording, signals)
+    return recipe
 
 
 def _window_starts(
@@ -192,27 +209,26 @@ def _measure(recording: Recording, signals: Signals, cuts: _Cuts, recipe: Recipe
             recording.dropped[reason] += count
         kept[which] = False
 
-    measured = slice(signals.n_measured)
     dead = np.array([signals.flat[place].any(axis=-1) for place in cuts.places]) | signals.bad
     weights = reference_weights(signals, dead, recipe)
-    dead = dead[:, measured]
+    dead = dead[:, : signals.n_measured]
+    windows = Windows(signals, cuts.places, cuts.time_axis, dead, weights)
     for reason, unfit in cuts.faults.items():
         drop(reason, unfit)
     drop("flat", dead.all(axis=1))
     if weights is not None:
         drop("without a usable reference", ~weights.any(axis=1))
-    size = max(1, _SAMPLES_AT_A_TIME // (len(signals.bad) * cuts.time_axis.n_samples))
+    variances = np.full(dead.shape, np.nan)
+    for some, values in windows.batches(np.flatnonzero(kept)):
+        drop("over the amplitude limit", some[over_the_limit(values, dead[some], recipe)])
+        variances[some] = values.var(axis=-1)
+    variances[dead | (variances == 0)] = np.nan
+    judged = np.flatnonzero(kept & ~np.isnan(variances).all(axis=1))
+    drop(_EXTREME, judged[extreme_windows(variances[judged], recipe)])
     parts = []
-    for some in map(list, batched(np.flatnonzero(kept), size, strict=False)):
-        windows = np.array([signals.microvolts[cuts.places[at]] for at in some])
-        if weights is not None:
-            windows -= weights[some, None] @ windows
-        over = over_the_limit(windows[:, measured], dead[some], recipe)
-        drop("over the amplitude limit", np.array(some)[over])
-        if not over.all():
-            parts.append(replace(recording))
-            fit = windows[None, ~over, measured]
-            measure_recordings(parts[-1:], fit, cuts.time_axis, recipe, dead[some][~over])
+    for some, values in windows.batches(np.flatnonzero(kept)):
+        parts.append(replace(recording))
+        measure_recordings(parts[-1:], values[None], cuts.time_axis, recipe, dead[some])
     if not parts:
         recording.skipped = "without a usable window"
         return
@@ -220,6 +236,14 @@ def _measure(recording: Recording, signals: Signals, cuts: _Cuts, recipe: Recipe
     recording.bad = tuple(compress(recording.channels, signals.bad))
     recording.join(parts)
     _blank_slow_channels(recording, recipe)
+    if recording.skipped or recording.is_uci:
+        return
+    seconds = signals.microvolts.size / len(signals.bad) / signals.rate
+    scale = float(np.sqrt(np.nanmedian(variances[kept])))
+    recording.measures |= {"rejected": 1 - kept.mean(), "length": seconds, "scale": scale}
+    compare(recipe, recording)
+    if recipe.has_blocks:
+        measure_blocks(recording, windows, np.flatnonzero(kept), recipe)
 
 
 def _blank_slow_channels(recording: Recording, recipe: Recipe) -> None:

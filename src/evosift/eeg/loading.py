@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from fractions import Fraction
 
 import mne
 import numpy as np
 
-from evosift.eeg.channels import canonical, scalp_channels
+from evosift.eeg.channels import canonical, scalp_channels, stated_reference
+from evosift.eeg.cleaning import bridge_missing
 from evosift.eeg.concerns import Concern, Topic
 from evosift.eeg.events import find_triggers, is_bad, is_break, plain_name
 from evosift.eeg.faults import decoding
@@ -40,12 +42,14 @@ class Loader:
         self._references = [kept.index(name) for name in references]
         with decoding():
             self._parts = opened.at_own_rates(self._names)
-        self.rate = recording.rate = max(part.info["sfreq"] for part in self._parts)
+        recording.rate = max(part.info["sfreq"] for part in self._parts)
+        recording.reference = stated_reference(measured)
+        self.rate = recipe.resample or recording.rate
         stated = opened.inst.info["highpass"], opened.inst.info["lowpass"]
         bands = [opened.pass_bands.get(name, stated) for name in self._names[: len(measured)]]
         recording.pass_band = (
             max(low for low, _ in bands),
-            min(self.rate / 2, *(high for _, high in bands)),
+            min(recording.rate / 2, *(high for _, high in bands)),
         )
         if not all(projector["active"] for projector in opened.inst.info["projs"]):
             recording.concerns.append(Concern(Topic.PROJECTORS))
@@ -57,7 +61,7 @@ class Loader:
         for mark in marks:
             if mark.name.lower() == "bad_acq_skip":  # MNE fills what was skipped with zeros
                 breaks += [mark.onset, mark.onset + mark.duration]
-        n_samples = max(part.n_times for part in self._parts)
+        n_samples = max(round(p.n_times * self.rate / p.info["sfreq"]) for p in self._parts)
         timeline = Timeline.of(self.rate, n_samples, self._opened.pauses, breaks)
         if len(cuts := timeline.edges[1:-1]):
             times = (f"{time:.1f} s" for time in timeline.time_of(cuts - 1) + 1 / self.rate)
@@ -99,8 +103,9 @@ class Loader:
                 part = raw.get_data(picks, *((first, stop) if rate == self.rate else ()))
             is_flat = flat_samples(part, rate)
             if rate != self.rate:
-                part = _upsampled(part, rate, timeline)[:, first:stop]
-                is_flat = is_flat[:, (np.arange(first, stop) * rate / self.rate).astype(int)]
+                part = _resampled(part, rate, timeline)[:, first:stop]
+                is_flat = _flat_at(is_flat, np.arange(first, stop + 1) * rate / self.rate)
+            if rate < self._recording.rate:
                 self._recording.slower |= {self._names.index(name): rate for name in own}
             names += own
             values.append(part)
@@ -113,7 +118,13 @@ class Loader:
 
     def trials(self, epochs: mne.BaseEpochs) -> Signals:
         values = epochs.get_data([epochs.ch_names.index(name) for name in self._names])
-        return self._signals(values, flat_samples(values, self.rate))
+        rate, n_samples = self._recording.rate, values.shape[-1]
+        flat = flat_samples(values, rate)
+        if rate != self.rate:
+            count = max(1, round(n_samples * self.rate / rate))
+            flat = _flat_at(flat, np.arange(count + 1) * rate / self.rate)
+            values = _at_rate(values, self.rate / rate, count)
+        return self._signals(values, flat)
 
     def _signals(self, values: np.ndarray, flat: np.ndarray) -> Signals:
         recording, factors = self._recording, [self._opened.to_volts.get(n, 1) for n in self._names]
@@ -180,11 +191,33 @@ def _stacked(parts: list[np.ndarray], order: list[int]) -> np.ndarray:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)[order]
 
 
-def _upsampled(values: np.ndarray, rate: float, timeline: Timeline) -> np.ndarray:
+def _resampled(values: np.ndarray, rate: float, timeline: Timeline) -> np.ndarray:
     """Resample each segment alone, so that no jump between two rings into either."""
-    pieces = []
+    pieces, ratio = [], timeline.rate / rate
     for first, stop in timeline.segments:
-        begin = min(round(first * rate / timeline.rate), values.shape[1] - 1)
-        piece = values[:, begin : max(begin + 1, round(stop * rate / timeline.rate))]
-        pieces.append(mne.filter.resample(piece, stop - first, piece.shape[1], npad="auto"))
+        # Rounding inwards keeps a neighbour's samples out, though the edges are rounded already.
+        margin = 0.5 / ratio if ratio < 1 else 0
+        begin = min(round(first / ratio + margin * (first > 0)), values.shape[1] - 1)
+        end = round(stop / ratio - margin * (stop < timeline.edges[-1]))
+        pieces.append(_at_rate(values[:, begin : max(begin + 1, end)], ratio, stop - first))
     return np.concatenate(pieces, axis=1)
+
+
+def _at_rate(values: np.ndarray, ratio: float, count: int) -> np.ndarray:
+    """Return ``count`` samples at ``ratio`` times the rate. A row with no number stays so."""
+    is_empty, values = ~np.isfinite(values).any(axis=-1), values.copy()
+    bridge_missing(values)
+    # A length that gives a whole number of new samples, so that no time is stretched.
+    step = Fraction(ratio).limit_denominator(2000).denominator
+    before = -(-100 // step) * step
+    after = before + -values.shape[-1] % step
+    edges = [(0, 0)] * (values.ndim - 1) + [(before, after)]
+    values = mne.filter.resample(np.pad(values, edges, "reflect"), ratio, npad=0)
+    values[is_empty] = np.nan
+    return values.take(round(before * ratio) + np.arange(count), axis=-1, mode="clip")
+
+
+def _flat_at(flat: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Mark each new sample, between two ``edges`` among the old ones, that holds a flat one."""
+    starts = edges[:-1].astype(int).clip(max=flat.shape[-1] - 1)
+    return np.logical_or.reduceat(flat[..., : int(edges[-1]) + 1], starts, axis=-1)

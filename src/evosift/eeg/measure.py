@@ -30,6 +30,10 @@ class TimeAxis:
     def end(self) -> float:
         return self.start + self.n_samples / self.rate
 
+    @property
+    def baseline(self) -> tuple[float, float]:
+        return self.start, max(0, self.start + BASELINE_SECONDS)
+
     def holds(self, begin: float, end: float) -> bool:
         return self.start - 1 / self.rate < begin and end < self.end + 1 / self.rate
 
@@ -41,18 +45,19 @@ class TimeAxis:
 
 def evoked_windows(recipe: Recipe, time_axis: TimeAxis, locked: bool) -> list[list[float]]:
     """Return the windows asked for, or else the usual ones that fit in a trial."""
-    if recipe.evoked is None:
-        return [window for window in EVOKED_WINDOWS if locked and time_axis.holds(*window)]
-    if recipe.evoked and not locked:
+    asked = [*(recipe.evoked or []), *(window for _, *window in recipe.peaks or [])]
+    if asked and not locked:
         raise EvosiftError(
             "Evoked windows need trials that are locked to an event. Name one with --event."
         )
-    for begin, end in recipe.evoked:
+    for begin, end in asked:
         if not time_axis.holds(begin, end):
             raise EvosiftError(
                 f"The evoked window from {begin:g} to {end:g} s lies outside the trial, which runs "
                 f"from {time_axis.start:g} to {time_axis.end:g} s. Change the window or the span."
             )
+    if recipe.evoked is None:
+        return [window for window in EVOKED_WINDOWS if locked and time_axis.holds(*window)]
     return recipe.evoked
 
 
@@ -60,13 +65,21 @@ def feature_names(recipe: Recipe, windows: list[list[float]]) -> list[str]:
     """Name the features of one channel, in the order that `measure` gives them."""
     absolute = list(recipe.bands) if recipe.power != "relative" else []
     relative = [f"relative_{band}" for band in recipe.bands] if recipe.power != "absolute" else []
-    evoked = [f"{round(begin * 1000)}to{round(end * 1000)}ms" for begin, end in windows]
-    names = absolute + relative + evoked
+    peaks = [
+        f"{sign}_{_window_name(*window)}_{what}"
+        for sign, *window in recipe.peaks or []
+        for what in ("amplitude", "latency")
+    ]
+    names = absolute + relative + [_window_name(*window) for window in windows] + peaks
     if not names:
         raise EvosiftError("There is nothing to measure. Give a band or an evoked window.")
     if len(set(names)) < len(names):
         raise EvosiftError(f"Two features would share a name: {', '.join(names)}. Give each once.")
     return names
+
+
+def _window_name(begin: float, end: float) -> str:
+    return f"{round(begin * 1000)}to{round(end * 1000)}ms"
 
 
 def measure(
@@ -87,7 +100,20 @@ def measure(
             parts.append(power / np.where(total > 0, total, np.nan))
     if windows:
         parts.append(signals @ _evoked_weights(time_axis, tuple(map(tuple, windows))))
+    parts += [_peak(signals, time_axis, *peak) for peak in recipe.peaks or []]
     return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def _peak(
+    signals: np.ndarray, time_axis: TimeAxis, sign: str, begin: float, end: float
+) -> np.ndarray:
+    """The highest or lowest voltage in a window, less the baseline, and its time in ms."""
+    inside = time_axis.samples(begin, end)
+    baseline = signals[..., time_axis.samples(*time_axis.baseline)].mean(axis=-1, keepdims=True)
+    wave = signals[..., inside] - baseline
+    at = (wave if sign == "positive" else -wave).argmax(axis=-1, keepdims=True)
+    seconds = time_axis.start + (inside.start + at) / time_axis.rate
+    return np.concatenate([np.take_along_axis(wave, at, -1), 1000 * seconds], axis=-1)
 
 
 def _check_bands(recipe: Recipe, time_axis: TimeAxis) -> None:
@@ -148,9 +174,8 @@ def _amplitude_weights(time_axis: TimeAxis, bands: _Ranges) -> np.ndarray:
 @cache
 def _evoked_weights(time_axis: TimeAxis, windows: _Ranges) -> np.ndarray:
     """Mean voltage in each window, less that before the event or else in the first 50 ms."""
-    baseline = (time_axis.start, max(0, time_axis.start + BASELINE_SECONDS))
     means = np.zeros((time_axis.n_samples, 1 + len(windows)))
-    for column, window in zip(means.T, [baseline, *windows], strict=True):
+    for column, window in zip(means.T, [time_axis.baseline, *windows], strict=True):
         inside = column[time_axis.samples(*window)]
         inside[:] = 1 / len(inside)
     return (means[:, 1:] - means[:, :1]).astype(np.float32)

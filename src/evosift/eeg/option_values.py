@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from evosift.eeg.channels import canonical
 from evosift.errors import EvosiftError, check_choice
 
 _NUMBER = r"-?\d*\.?\d+"
@@ -25,6 +26,45 @@ def names(given: Any) -> list[str] | None:
 
 def lower_names(given: Any) -> list[str] | None:
     return [name.lower() for name in names(given) or []] or None
+
+
+def electrodes(given: Any) -> list[str] | None:
+    return list(dict.fromkeys(map(canonical, names(given) or []))) or None
+
+
+def choices(given: Any, what: str, known: Sequence[str]) -> list[str]:
+    chosen = [name.replace("_", "-") for name in lower_names(given) or [] if name != "none"]
+    for name in chosen:
+        check_choice(what, name, known)
+    return [name for name in known if name in chosen]
+
+
+def number_or_none(given: Any, option: str) -> float | None:
+    if given is False or str(given).lower() == "none":
+        return None
+    if not re.fullmatch(_NUMBER, str(given)):
+        raise EvosiftError(f"{option} takes a number or 'none', not {given!r}.")
+    return float(given)
+
+
+def ratios(given: Any) -> list[list[str]] | None:
+    found = [[band.strip() for band in text.split("/")] for text in names(given) or []]
+    if any(len(set(ratio)) != 2 or len(ratio) != 2 for ratio in found):
+        raise EvosiftError(f"--ratio takes two bands, such as theta/beta, not {given!r}.")
+    return found or None
+
+
+def peaks(given: Any) -> list[list[Any]] | None:
+    found = []
+    for text in texts(given) or []:
+        sign, _, window = text.lower().partition("=")
+        if sign not in ("positive", "negative"):
+            raise EvosiftError(
+                f"--peak takes a sign and a window, such as positive=0.25:0.5 or "
+                f"negative=0.08:0.2, not {text!r}."
+            )
+        found.append([sign, *limits(window, "--peak")])
+    return found or None
 
 
 def limits(given: Any, option: str, open_ended: bool = False) -> list[Any]:

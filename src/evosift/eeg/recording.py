@@ -17,6 +17,16 @@ from evosift.errors import EvosiftError, listing
 
 
 @dataclass(slots=True)
+class Block:
+    """What many rows of a recording share. A channel without a signal is missing."""
+
+    pairs: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
+    """(channels, channels), by family and band."""
+    shapes: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """(channels, `columns.SHAPES`)"""
+
+
+@dataclass(slots=True)
 class Recording:
     """The rows of one recording, or the reason that it has none."""
 
@@ -44,7 +54,18 @@ class Recording:
     slower: dict[int, float] = field(default_factory=dict)
     """The own rates of channels that were sampled more slowly, by their place."""
     pass_band: tuple[float, float] = (0.0, np.inf)
-    """As the file states it, before the recipe's filters."""
+    """Before the recipe's filters."""
+    states_pass_band: bool = True
+    """False if the spectrum shows a filter that the file does not state."""
+    reference: str | None = None
+    """As it was recorded, if its signal or its channels' names tell."""
+    flat: tuple[str, ...] = ()
+    """Channels that never vary and are not marked bad, as a reference is."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """How it was recorded, such as its hum."""
+    blocks: list[Block] = field(default_factory=list)
+    block_of: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Each row's block."""
     segments: tuple[tuple[float, float], ...] = ()
     """The start and length in seconds of each stretch without a break. Trials have none."""
     judged_unit: str | None = None
@@ -54,6 +75,11 @@ class Recording:
     """The names of all events in the recording, chosen or not."""
     amplitude: float = np.nan
     """The typical range of a channel within a row, in microvolts."""
+
+    @property
+    def live_channels(self) -> list[str]:
+        """Those with a value in any row."""
+        return list(compress(self.channels, ~np.isnan(self.values).all(axis=(0, 2))))
 
     def choose_channels(
         self, names: Sequence[str], recipe: Recipe, eeg: Sequence[str] | None = None

@@ -14,8 +14,14 @@ from evosift.config import Option, options_of
 from evosift.eeg import option_values as values
 from evosift.errors import EvosiftError, check_choice
 
-VERSION = 2
-"""In version 1, windows keep their pace through a break. Since 2 they start anew after it."""
+VERSION = 3
+"""In version 1, windows keep their pace through a break. Since 2 they start anew after it.
+
+A field's own default is what a recipe from before that field means. `from_options` has today's.
+"""
+FAMILIES = ("covariance", "coherence", "slope", "alpha-peak", "asymmetry")
+EXTREME = 3.0
+"""Robust standard deviations: the usual bound for an outlier."""
 
 STANDARD_BANDS = {
     "delta": [1.0, 4.0],
@@ -88,6 +94,34 @@ class Recipe:
         values.evoked,
         many=True,
     )
+    families: Any = _option(
+        "family",
+        "NAMES",
+        f"Any of {', '.join(FAMILIES)}; or 'none'. Default: covariance.",
+        partial(values.choices, what="family", known=FAMILIES),
+        (),
+        many=True,
+    )
+    ratios: list[list[str]] | None = _option(
+        "ratio", "BAND/BAND", "One or more like 'theta/beta'.", values.ratios, many=True
+    )
+    peaks: list[list[Any]] | None = _option(
+        "peak",
+        "SIGN=START:END",
+        "An evoked peak's amplitude and latency: 'positive=0.25:0.5'.",
+        values.peaks,
+        many=True,
+    )
+    block: float | None = _option(
+        "block", "SECONDS", "The most signal in one covariance or spectrum. Default: all."
+    )
+    pair_channels: list[str] | None = _option(
+        "pair-channel",
+        "NAMES",
+        "For covariance and coherence. Default: all that fit.",
+        values.electrodes,
+        many=True,
+    )
     window: float | None = _option("window", "SECONDS", "Length of fixed windows. Default: 2.")
     step: float | None = _option("step", "SECONDS", "From one window's start to the next.")
     events: list[str] | None = _option(
@@ -121,11 +155,27 @@ class Recipe:
     reject: float | None = _option(
         "reject", "MICROVOLTS", "Drop windows with a larger peak-to-peak voltage."
     )
+    extreme: Any = _option(
+        "extreme",
+        "Z|none",
+        "Drop windows this far above their recording's usual power. Default: 3.",
+        partial(values.number_or_none, option="--extreme"),
+    )
+    remove: str | None = _option("remove", "eyes", "Subtract eye components, by ICA.", str.lower)
+    resample: float | None = _option("resample", "HZ", "Bring every recording to this rate.")
+    differences: str | None = _option(
+        "differences",
+        "mend|keep",
+        "Of reference, rate and pass band between recordings. Default: mend.",
+        str.lower,
+    )
     column_order: str | None = _option(
         "column-order", "ORDER", "For uci_eeg_features.mat: 'by-channel' or 'by-band'.", str
     )
     locked: bool | None = None
     """Whether each row is a trial that is locked to an event."""
+    seen: dict[str, list[Any]] | None = None
+    """The range of each measure among the table's recordings, and their references."""
     version: int = VERSION
 
     @classmethod
@@ -134,6 +184,10 @@ class Recipe:
         known = options_of(cls)
         is_hill = str(options.get("recipe")).lower() == "hill"
         settings: dict[str, Any] = {"bands": HILL_BANDS if is_hill else STANDARD_BANDS}
+        if is_hill:
+            settings["differences"] = "keep"
+        else:
+            settings |= {"families": ["covariance"], "extreme": EXTREME}
         for name, value in options.items():
             check_choice("option", name, known)
             if value is not None:
@@ -148,7 +202,12 @@ class Recipe:
         check_choice("kind of power", self.power, ["absolute", "relative", "both"])
         if self.column_order is not None:
             check_choice("column order", self.column_order, ["by-channel", "by-band"])
-        for option in ("rate", "window", "step", "highpass", "lowpass", "notch", "reject"):
+        if self.remove is not None:
+            check_choice("thing to remove", self.remove, ["eyes"])
+        if self.differences is not None:
+            check_choice("way with differences", self.differences, ["mend", "keep"])
+        sizes = ("rate", "window", "step", "highpass", "lowpass", "notch", "reject")
+        for option in (*sizes, "block", "extreme", "resample"):
             value = getattr(self, option)
             if value is not None and not 0 < value < math.inf:
                 raise EvosiftError(f"The {option} must be above 0, not {value:g}.")
@@ -156,6 +215,10 @@ class Recipe:
             _check_range(f"band {name!r}", limits, lowest=0)
         for limits in self.evoked or []:
             _check_range("evoked window", limits)
+        for _, *limits in self.peaks or []:
+            _check_range("peak's window", limits)
+        for band in (band for ratio in self.ratios or [] for band in ratio):
+            check_choice("band for a ratio", band, self.bands)
         if self.span is not None:
             _check_range("span", self.span)
         if self.crop is not None:
@@ -170,11 +233,14 @@ class Recipe:
                 "Recordings are cut either into fixed windows or around events. "
                 "Leave out the window and step; the span sets the length of a trial."
             )
-        if self.is_hill and (self.bands != HILL_BANDS or self.power != "absolute" or self.evoked):
+        others = self.evoked or self.families or self.ratios or self.peaks
+        if self.is_hill and (self.bands != HILL_BANDS or self.power != "absolute" or others):
             raise EvosiftError(
                 "Hill's recipe has its own three bands and no other features. "
                 "Use the standard recipe to choose bands, relative power or evoked windows."
             )
+        if "asymmetry" in self.families and (self.power == "relative" or not self.bands):
+            raise EvosiftError("Asymmetry compares absolute band power. Give --power both.")
         if self.power != "absolute" and len(self.bands) < 2:
             raise EvosiftError("Relative power is a band's share of all bands. Give two or more.")
 
@@ -190,7 +256,13 @@ class Recipe:
     @property
     def cleans(self) -> bool:
         """Whether signals are filtered, re-referenced or screened before they are measured."""
-        return any((self.highpass, self.lowpass, self.notch, self.reference, self.reject))
+        filters = self.highpass, self.lowpass, self.notch, self.resample
+        return any((*filters, self.reference, self.reject, self.remove))
+
+    @property
+    def has_blocks(self) -> bool:
+        """Whether any feature is measured over many windows."""
+        return any(family != "asymmetry" for family in self.families)
 
     def check_for_trials(self) -> None:
         """Refuse the options for continuous recordings, on trials that are already cut."""

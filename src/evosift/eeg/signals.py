@@ -26,6 +26,20 @@ class Signals:
     """The first sample of each stretch without a break, and the one after its last."""
 
     @property
+    def is_cut(self) -> bool:
+        return self.microvolts.ndim == 3
+
+    @property
+    def always_flat(self) -> np.ndarray:
+        """For each channel, whether it never has a signal."""
+        return self.flat.all(axis=-1).reshape(-1, len(self.bad)).all(axis=0)
+
+    def stretches(self, shortest: int = 1) -> list[tuple[int, int]]:
+        """Return what a filter may run over: each whole trial, or each long live segment."""
+        found = [(0, self.microvolts.shape[-1])] if self.is_cut else self.live_segments()
+        return [(first, stop) for first, stop in found if stop - first >= shortest]
+
+    @property
     def silent(self) -> np.ndarray:
         """The samples at which no good channel that is measured has a signal."""
         return self.flat[..., np.flatnonzero(~self.bad[: self.n_measured]), :].all(axis=-2)

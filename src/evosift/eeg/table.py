@@ -1,15 +1,21 @@
 """Make a table of features from recordings, and make the same columns again for new ones."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evosift.config import documented
-from evosift.eeg.assemble import bookkeeping_frame, complete_recipe, feature_frame
+from evosift.eeg.assemble import bookkeeping_frame, complete_recipe, feature_frame, measures_frame
+from evosift.eeg.block_columns import with_pair_channels
 from evosift.eeg.channels import canonical
+from evosift.eeg.columns import parse_columns
+from evosift.eeg.common_ground import common_ground
+from evosift.eeg.comparison import at_training_rate, what_was_seen
 from evosift.eeg.extraction import Extraction
 from evosift.eeg.faults import decoding, naming
 from evosift.eeg.labels import Sheet, guess_subject, label_from_names
@@ -17,12 +23,13 @@ from evosift.eeg.measure import feature_names
 from evosift.eeg.option_values import file_named
 from evosift.eeg.pass_band import within_pass_band
 from evosift.eeg.people import number_within_groups
+from evosift.eeg.recording import Recording
 from evosift.eeg.settings import Recipe
 from evosift.eeg.sources import MATRIX_SUFFIXES, Kind, Search, Source, find_sources
 from evosift.eeg.summary import Tally
 from evosift.eeg.uci_features import LABELS, UCI_CHANNELS, read_feature_file
-from evosift.errors import EvosiftError, listing
-from evosift.tables.provenance import Provenance
+from evosift.errors import EvosiftError, counted, listing
+from evosift.tables.provenance import BLOCK_COLUMN, Provenance
 
 _IDENTIFIERS = ("recording", "subject", "trial", "stimulus", "event", "window", "start")
 
@@ -70,22 +77,42 @@ def features(
     if any(source.kind is Kind.UCI_FEATURES for source in sources):
         return _from_feature_file(sources, settings)
     extraction = Extraction(settings, n_jobs, skip_unreadable, progress)
-    kept = extraction.read(extraction.label(sources, None if sheet is None else Sheet(sheet)))
+    sources = extraction.label(sources, None if sheet is None else Sheet(sheet))
+    unread = deepcopy(extraction.tally)
+    kept = extraction.read(sources)
     _check_channels_found(settings, extraction.tally)
     named_bands = settings.is_hill or options.get("bands") is not None
+    settings, changes = common_ground(settings, kept, named_bands)
+    if settings != extraction.recipe:
+        extraction = replace(extraction, recipe=settings, tally=unread)
+        kept = _read_again(extraction, sources, kept)
+    extraction.tally.warnings += changes
+    if settings.has_blocks and options.get("families") and not all(r.blocks for r in kept):
+        raise EvosiftError(
+            "Each UCI trial is a recording of one second, which is too short for covariance, "
+            "coherence, the slope or the alpha peak. Leave them out of --family."
+        )
     settings = within_pass_band(settings, kept, extraction.tally, keep_all=named_bands)
-    settings = complete_recipe(settings, kept)
+    settings = with_pair_channels(complete_recipe(settings, kept), kept, extraction.tally)
+    settings = replace(settings, seen=what_was_seen(kept))
     all_uci = all(recording.is_uci for recording in kept)
     if all_uci:  # the same order, whichever way the trials were packed
         kept.sort(key=lambda recording: (recording.labels["subject"], recording.labels["trial"]))
     measured = feature_frame(kept, settings)
     labels = bookkeeping_frame(kept, with_names=not all_uci)
-    labels = labels.rename(columns=lambda name: f"{name}_label" if name in measured else name)
+    checks = measures_frame(kept, settings)
+    measures = list(checks)
+    if settings.has_blocks:
+        checks[BLOCK_COLUMN] = np.concatenate([recording.block_of for recording in kept])
+    taken = {*measured, *checks}
+    labels = labels.rename(columns=lambda name: f"{name}_label" if name in taken else name)
     unit = None if settings.locked else "recording"
     threats = extraction.tally.threats
-    provenance = Provenance("subject", unit, list(labels), settings.to_dict(), threats)
-    table = provenance.attach(pd.concat([labels, measured], axis=1))
+    bookkeeping = [*labels, *checks]
+    provenance = Provenance("subject", unit, bookkeeping, settings.to_dict(), threats, measures)
+    table = provenance.attach(pd.concat([labels, checks, measured], axis=1))
     names = feature_names(settings, settings.evoked or [])
+    extraction.tally.notes += _other_columns(measured, len(names), settings)
     table.attrs["summary"] = extraction.tally.describe(labels, list(labels), names)
     extraction.warn()
     return table
@@ -94,12 +121,33 @@ def features(
 features.__doc__ = documented(Recipe, features.__doc__)
 
 
+def _read_again(
+    extraction: Extraction, sources: list[Source], first: list[Recording]
+) -> list[Recording]:
+    """Read on common ground, and keep what the first reading found of how each was recorded."""
+    kept, before = extraction.read(sources), {recording.name: recording for recording in first}
+    for recording in (each for each in kept if each.name in before):
+        earlier = before[recording.name]
+        recording.reference, recording.flat = earlier.reference, earlier.flat
+    return kept
+
+
+def _other_columns(measured: pd.DataFrame, n_features: int, settings: Recipe) -> list[str]:
+    others = measured.columns[n_features * len(settings.channels or []) :]
+    if others.empty:
+        return []
+    counts = parse_columns(others, assume_eeg=True)["family"].value_counts(sort=False)
+    kinds = listing(f"{family} ({counted(count, 'column')})" for family, count in counts.items())
+    shared = f" Rows with the same recording and {BLOCK_COLUMN} share their block's values."
+    return [f"Also measured: {kinds}.{shared * settings.has_blocks}"]
+
+
 def replay(recipe: dict[str, Any], paths: Any, n_jobs: int | None = None) -> pd.DataFrame:
     """Compute a saved recipe's columns for new recordings, which need no labels.
 
     Each row names its ``recording``, and its ``subject`` if any is known.
     """
-    settings = Recipe.from_dict(recipe)
+    settings = at_training_rate(Recipe.from_dict(recipe))
     sources = find_sources(paths, _search(settings, by_pattern=False))
     if feature_files := [source for source in sources if source.kind is Kind.UCI_FEATURES]:
         table = _from_feature_file(sources, settings)
@@ -143,8 +191,10 @@ def _from_feature_file(sources: list[Source], settings: Recipe) -> pd.DataFrame:
     source, order = sources[0], settings.column_order
     plain_hill = Recipe.from_options(recipe="hill")
     hill = replace(plain_hill, locked=True, channels=UCI_CHANNELS.split())
-    as_given = replace(settings, column_order=None, version=hill.version)
-    untouched = (Recipe.from_options(), plain_hill, hill)
+    as_given, *untouched = (
+        replace(each, column_order=None, version=hill.version, differences=None).to_dict()
+        for each in (settings, Recipe.from_options(), plain_hill, hill)
+    )
     if len(sources) > 1 or source.path is None or as_given not in untouched:
         raise EvosiftError(
             f"{source.name} holds finished features and no signals. Give it alone, with no "

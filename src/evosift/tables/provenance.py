@@ -13,6 +13,9 @@ import pandas as pd
 from evosift.errors import EvosiftError
 
 PROVENANCE_COLUMN = "evosift_provenance"
+MEASURE_PREFIX = "recording_"
+BLOCK_COLUMN = "recording_block"
+"""Within a recording, rows with one number here share the values of their block features."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Provenance:
 
     They reach saved results, so no message holds a path or a person's label.
     """
+    measures: list[str] = field(default_factory=list)
+    """The bookkeeping that tells how each row's recording was made."""
 
     def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the table with this provenance as its last column."""
@@ -51,11 +56,28 @@ def read_provenance(frame: pd.DataFrame) -> Provenance:
         ) from error
     if not found:
         return Provenance()
-    if any(other.recipe != found[0].recipe for other in found):
+    if any(_method(other) != _method(found[0]) for other in found):
         raise EvosiftError(
             "This table stacks rows made with different recipes, so its inputs are not "
             "comparable. Make it from all the recordings in one `evosift eeg features` command."
         )
     bookkeeping = list(dict.fromkeys(name for other in found for name in other.bookkeeping))
     threats = {json.dumps(t, sort_keys=True): t for other in found for t in other.threats}
-    return replace(found[0], bookkeeping=bookkeeping, threats=list(threats.values()))
+    measures = list(dict.fromkeys(name for other in found for name in other.measures))
+    first = replace(found[0], recipe=_with_all_seen(found), measures=measures)
+    return replace(first, bookkeeping=bookkeeping, threats=list(threats.values()))
+
+
+def _method(provenance: Provenance) -> dict[str, Any] | None:
+    """Return the recipe without what it says of the table's own recordings."""
+    return provenance.recipe and provenance.recipe | {"seen": None}
+
+
+def _with_all_seen(found: list[Provenance]) -> dict[str, Any] | None:
+    """Widen the ranges of the recordings' measures, and join their lists of names."""
+    seen: dict[str, list[Any]] = {}
+    for other in found:
+        for name, values in (other.recipe or {}).get("seen", {}).items():
+            both = sorted({*seen.get(name, []), *values})
+            seen[name] = both if isinstance(both[0], str) else [both[0], both[-1]]
+    return (found[0].recipe or {}) | {"seen": seen} if seen else found[0].recipe

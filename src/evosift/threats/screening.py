@@ -8,14 +8,16 @@ import pandas as pd
 
 from evosift.errors import counted
 from evosift.tables.dataset import Dataset
-from evosift.tables.provenance import PROVENANCE_COLUMN, read_provenance
+from evosift.tables.provenance import BLOCK_COLUMN, PROVENANCE_COLUMN, read_provenance
 from evosift.tables.roles import Roles
 from evosift.tables.splits import Split, joined_labels
+from evosift.threats.blocks import blank_unfit_blocks
 from evosift.threats.finding import ROWS, Threat, settle
 from evosift.threats.formulas import formulas
 from evosift.threats.giveaways import giveaways
 from evosift.threats.leaks import find_leaks
 from evosift.threats.names import follow_up_times, named_subjects, respelt_subjects
+from evosift.threats.recordings import recording_differences
 from evosift.threats.suspects import MOST_CLUSTERED, Sample, suspects
 
 
@@ -24,7 +26,11 @@ def screen(
 ) -> tuple[Dataset, list[Threat], list[str]]:
     """Return the rows, with near-copies in one group; the threats; and notes on what was done."""
     declared = {roles.target, roles.group, roles.order, roles.fold, roles.site, PROVENANCE_COLUMN}
+    provenance = read_provenance(frame)
+    # These are shared by a recording's rows by design, and have checks of their own.
+    declared |= {BLOCK_COLUMN, *provenance.measures}
     others = [name for name in frame.columns if name not in declared]
+    notes = blank_unfit_blocks(frame, data, split)
     labels = [roles.group] if roles.group and not roles.group_pattern else []
     by_name = chain(
         respelt_subjects(frame, roles),
@@ -32,10 +38,15 @@ def screen(
         follow_up_times(data),
         formulas(data),
         giveaways(data),
+        recording_differences(frame, roles, data, split),
     )
-    threats = [*read_provenance(frame).threats, *settle(by_name, allowed)]
+    threats = [
+        Threat(kind=each["kind"], columns=each["columns"], message=each["message"])
+        for each in provenance.threats
+    ]
+    threats += settle(by_name, allowed)
     named = {name for threat in threats for name in threat["columns"]}
-    sample, notes = Sample(data), []
+    sample = Sample(data)
     unexplained = [name for name in others if name not in named]
     for suspect, finding in find_leaks(suspects(frame, unexplained, sample), sample, split):
         can_group = len(data) <= MOST_CLUSTERED and not data.has_subjects and ROWS not in allowed

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from threadpoolctl import threadpool_limits
 
+from evosift.eeg.columns import PAIR_FAMILIES
 from evosift.errors import EvosiftError, check_choice, listing
 from evosift.report.plots.scalp_head import CONFIRMED_MARK, INTERPOLATIONS, NO_SCORE_MARK, Head
 from evosift.report.plots.scalp_panels import ScalpPanels
@@ -106,7 +107,8 @@ def _draw_figure(
     families = [[f for f in features if data.family_of[f] == kind] for kind in kinds]
     if scale == "auto":
         signs = {bool((data.values[family] < 0).any(axis=None)) for family in families}
-        scale = "family" if len(signs) > 1 and panels.signed is None else "shared"
+        differ = len(signs) > 1 or not kinds.keys().isdisjoint(PAIR_FAMILIES)
+        scale = "family" if differ and panels.signed is None else "shared"
     n_columns = max((_row_length(len(family)) for family in families), default=0)
     rows = [row for family in families for row in batched(family, n_columns, strict=False)]
     n_rows = max(1, len(rows))

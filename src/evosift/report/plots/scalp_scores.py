@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evosift.eeg.columns import FAMILIES, feature_order, parse_columns
+from evosift.eeg.columns import FAMILIES, PAIR_FAMILIES, PAIRED, feature_order, parse_columns
 from evosift.eeg.positions import flat_positions
 from evosift.errors import EvosiftError, listing
 
@@ -52,6 +52,9 @@ def arrange(
     cells["confirmed"] = cells.index.isin(
         [confirmed] if isinstance(confirmed, str) else [*confirmed]
     )
+    # A pair's score counts at both of its electrodes.
+    ends = cells["channel"].str.split(PAIRED).where(cells["family"].isin(PAIR_FAMILIES))
+    cells = cells.assign(channel=ends.fillna(cells["channel"])).explode("channel")
     drawable = _with_own_position(cells.loc[cells["placed"], "channel"].unique(), positions)
     unplaced = [channel for channel in cells["channel"].unique() if channel not in drawable]
     cells = cells[cells["channel"].isin(drawable)]
