@@ -1,7 +1,7 @@
 """Score each family of EEG features alone, beside pyRiemann's tangent space.
 
     pip install pyriemann
-    python benchmarks/eeg_families.py [--data FOLDER] [--extreme none] [--reference average]
+    python benchmarks/eeg_families.py [--data FOLDER] [--extreme none] [--differences keep]
 
 The data is the ADHD study of Nasrabadi et al. 2020. Each person is one row, the model is ridge
 regression, and the score is the AUC over ten repeats of five folds. pyRiemann gets the same folds
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.signal
-from pyriemann.estimation import Covariances
+from pyriemann.estimation import Covariances, Shrinkage
 from pyriemann.tangentspace import TangentSpace
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
@@ -58,14 +58,15 @@ def covariances(path: Path, starts: np.ndarray, average: bool) -> np.ndarray:
         scipy.signal.butter(4, b, "band", fs=RATE, output="sos") for b in STANDARD_BANDS.values()
     )
     bands = [scipy.signal.sosfiltfilt(each, signals)[:, samples] for each in filters]
-    return Covariances("oas").transform(np.array(bands))
+    # Not OAS, whose shrinkage would tell the model how long each recording is.
+    return Shrinkage(0.001).fit_transform(Covariances().transform(np.array(bands)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data/recordings/adhd"))
     parser.add_argument("--extreme")
-    parser.add_argument("--reference", choices=["average"])
+    parser.add_argument("--differences")
     options = parser.parse_args()
     table = eeg.features(
         options.data,
@@ -75,7 +76,7 @@ def main() -> None:
         families=FAMILIES,
         ratios="theta/beta",
         extreme=options.extreme,
-        reference=options.reference,
+        differences=options.differences,
     )
     print(table.attrs["summary"])
     people = table.groupby("recording")

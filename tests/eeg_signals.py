@@ -71,3 +71,21 @@ def assert_alpha(table, n_rows):
 
 def threats_of(table):
     return [threat["kind"] for threat in read_provenance(table).threats]
+
+
+CAP = ["Fp1", "Fp2", "F3", "F4", "T7", "C3", "Cz", "C4", "T8", "P3", "P4", "Oz"]
+
+
+def brain(seed=0, seconds=40, rate=128, slope=-1.0):
+    """Microvolts at `CAP`, with power as f ** slope. Neighbours, and all, share sources."""
+    hertz = np.fft.rfftfreq(round(seconds * rate), 1 / rate)
+    shaped = np.fft.rfft(noise(len(CAP), seconds, rate, seed)) * hertz.clip(0.5) ** (slope / 2)
+    apart = abs(np.arange(len(CAP))[:, None] - np.arange(len(CAP)))
+    return (0.3**apart + 0.2) @ np.fft.irfft(shaped) * np.sqrt(rate / 16)
+
+
+def blinks(times, seconds=40, rate=128):
+    """Microvolts at `CAP`: 150 at the forehead for a quarter of a second, and less behind it."""
+    clock = np.arange(round(seconds * rate)) / rate
+    wave = sum(np.exp(-(((clock - time) / 0.1) ** 2)) for time in times)
+    return np.outer([150, 150, 50, 50, 10, 15, 15, 15, 10, 5, 5, 2], wave)

@@ -51,7 +51,7 @@ def test_a_sheet_as_people_type_it(folder, tmp_path):
     assert "not found: gone.fif" in table.attrs["summary"]
     provenance = read_provenance(table)
     assert (provenance.group, provenance.unit) == ("subject", "recording")
-    assert provenance.bookkeeping == [name for name in table.columns[:-1] if name[0] != "C"]
+    assert provenance.bookkeeping == [name for name in table.columns[:-1] if "C" not in name]
 
 
 def test_a_sheet_of_subjects_joins_on_the_pattern(folder):
@@ -145,6 +145,8 @@ def test_the_command_writes_a_table_that_carries_its_recipe(folder, tmp_path):
     names = [
         f"{channel}_{band}" for channel in ("C3", "Cz") for band in ("alpha", "mu", "20to25Hz")
     ]
+    pairs = ("C3_C3", "C3_Cz", "Cz_Cz")
+    names += [f"{b}_covariance_{pair}" for b in ("alpha", "mu", "20to25Hz") for pair in pairs]
     assert list(eeg.parse_columns(table.columns).index) == names
     pd.testing.assert_frame_equal(again[names], table[names], check_dtype=False)
     assert "already exists" in str(CliRunner().invoke(app, command).exception)
@@ -152,7 +154,7 @@ def test_the_command_writes_a_table_that_carries_its_recipe(folder, tmp_path):
 
 def test_the_simulated_study_holds_the_planted_effect_and_no_other(tmp_path):
     study = eeg.simulate_study(tmp_path)
-    table = eeg.features(study.recordings, sheet=study.sheet, n_jobs=2)
+    table = eeg.features(study.recordings, sheet=study.sheet, n_jobs=2, families="none")
     power = table.groupby([study.target, "subject"])[list(eeg.parse_columns(table).index)].mean()
     ranks = power.rank()
     gaps = (ranks.loc["patient"].mean() - ranks.loc["control"].mean()).abs().nlargest(2) / 60

@@ -15,7 +15,12 @@ CENTRE = ["C3", "Cz", "C4"]
 
 
 def channels_of(table):
-    return list(eeg.parse_columns(table.columns)["channel"].unique())
+    return list(eeg.parse_columns(table.columns).query("family == 'power'")["channel"].unique())
+
+
+def of_each_row(table):
+    """Block features are left out, as they depend on which other rows there are."""
+    return table.filter(regex="^C")
 
 
 def with_events(first_samp=0):
@@ -51,7 +56,7 @@ def test_power_matches_scipys_welch():
     hertz, density = scipy.signal.welch(signals, 128, nperseg=256)
     inside = (hertz >= 8) & (hertz <= 12)
     expected = np.trapezoid(density[:, inside], hertz[inside])
-    np.testing.assert_allclose(table.filter(like="_mu").iloc[0], expected, rtol=1e-5)
+    np.testing.assert_allclose(table.filter(regex="_mu$").iloc[0], expected, rtol=1e-5)
 
 
 def test_eegmat_gives_19_channels_and_no_padded_window(shared_data):
@@ -140,10 +145,10 @@ def test_epochs_equal_the_same_cut_of_the_raw_recording(tmp_path):
     epochs = mne.Epochs(raw, tmin=-0.2, tmax=0.795, baseline=None, preload=True, verbose="error")
     epochs.metadata = pd.DataFrame({"subject": ["ann", "ann", "bo"], "rt": [0.3, 0.4, 0.5]})
     epochs.save(tmp_path / "a-epo.fif", verbose="error")
-    expected = eeg.features(raw, events="*").filter(like="C")
+    expected = of_each_row(eeg.features(raw, events="*"))
     for given in (epochs, tmp_path / "a-epo.fif"):
         table = eeg.features(given)
-        np.testing.assert_allclose(table.filter(like="C"), expected, rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(of_each_row(table), expected, rtol=1e-3, atol=1e-4)
         assert table["subject"].tolist() == ["ann", "ann", "bo"]
         assert "rt" in read_provenance(table).bookkeeping
     assert eeg.features(epochs, events="s1")["rt"].tolist() == [0.3, 0.5]
@@ -152,7 +157,7 @@ def test_epochs_equal_the_same_cut_of_the_raw_recording(tmp_path):
 def test_fixed_length_epochs_get_no_evoked_windows():
     raw = noisy_raw()
     table = eeg.features(mne.make_fixed_length_epochs(raw, 2, verbose="error"))
-    pd.testing.assert_frame_equal(table.filter(like="C"), eeg.features(raw).filter(like="C"))
+    pd.testing.assert_frame_equal(of_each_row(table), of_each_row(eeg.features(raw)))
 
 
 def test_cleaning_matches_mne_done_by_hand():
@@ -161,7 +166,8 @@ def test_cleaning_matches_mne_done_by_hand():
     raw = make_raw(signals, [*CENTRE, "M1"])
     table = eeg.features(raw, highpass=2, lowpass=30, reference="m1", reject=300)
     by_hand = raw.copy().filter(2, 30, verbose="error").set_eeg_reference(["M1"], verbose="error")
-    expected = eeg.features(by_hand).drop(index=2)
+    expected = eeg.features(by_hand, reject=300, extreme="none")
+    assert 4 not in table["start"].tolist()
     np.testing.assert_allclose(table.filter(like="C"), expected.filter(like="C"), rtol=1e-5)
     assert "1 window: over the amplitude limit" in table.attrs["summary"]
 
@@ -229,7 +235,7 @@ def test_replay_gives_the_same_columns_for_unlabelled_recordings(tmp_path):
     same = noisy_raw([*CENTRE, "Pz", "Oz"], seed=2).reorder_channels(["Oz", "Pz", *CENTRE])
     again = eeg.replay(recipe, [save(same.rename_channels(str.upper), tmp_path / "new.fif")])
     assert list(again.columns[:3]) == ["recording", "window", "start"]
-    expected = table[table["subject"] == "bo"].iloc[:, 5:-1].reset_index(drop=True)
+    expected = table[table["subject"] == "bo"].filter(regex="C|Pz").reset_index(drop=True)
     pd.testing.assert_frame_equal(again.iloc[:, 3:], expected)
     with pytest.warns(EvosiftWarning, match="ann_rest.fif lacks Pz"):
         assert eeg.replay(recipe, tmp_path / "train")["subject"].unique().tolist() == ["ann", "bo"]
@@ -246,9 +252,9 @@ def test_a_recipe_for_trials_refuses_a_continuous_recording():
 
 def test_a_long_recording_is_measured_in_parts_without_changing_a_value():
     raw = noisy_raw(seconds=40)
-    dense = eeg.features(raw, step=1 / 128).filter(like="C")
+    dense = of_each_row(eeg.features(raw, step=1 / 128))
     assert len(dense) == 38 * 128 + 1
-    np.testing.assert_allclose(dense[::256], eeg.features(raw).filter(like="C"), rtol=1e-6)
+    np.testing.assert_allclose(dense[::256], of_each_row(eeg.features(raw)), rtol=1e-6)
 
 
 @pytest.mark.parametrize("cut", [False, True])

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from evosift.eeg.columns import SHAPES, pair_name
 from evosift.eeg.positions import flat_positions
@@ -18,7 +19,7 @@ MOST_CELLS = 25_000_000
 """Of pairs. A study holds each as float64, and several copies of the rows that it learns from."""
 FEWEST_PAIRED, MOST_PAIRED = 8, 64
 SHRINKAGE = 0.001
-"""This share of the mean variance keeps the logarithm finite after an average reference."""
+"""This share of the mean variance keeps the logarithm finite where two channels are bridged."""
 _PAIRED = ("covariance", "coherence")
 
 
@@ -105,20 +106,26 @@ def _values(recording: Recording, block: Block, recipe: Recipe) -> Iterator[np.n
         own.get_indexer([name.upper() for name in names or []])
         for names in (recipe.pair_channels, recipe.channels)
     )
+    is_averaged = (recipe.reference or (recipe.seen or {}).get("reference")) == ["average"]
     for family, band, entries in _matrices(recipe):
         matrix = np.pad(block.pairs[family, band], (0, 1), constant_values=np.nan)
         matrix = matrix[np.ix_(paired, paired)].astype(float)
-        yield (_logarithm(matrix) if family == "covariance" else matrix)[entries]
+        yield (_logarithm(matrix, is_averaged) if family == "covariance" else matrix)[entries]
     if shapes := list(_shapes(recipe)):
         yield np.vstack([block.shapes, [np.nan] * len(SHAPES)])[np.ix_(every, shapes)].ravel()
 
 
-def _logarithm(covariance: np.ndarray) -> np.ndarray:
-    """Take the matrix logarithm over the channels that have a signal."""
+def _logarithm(covariance: np.ndarray, is_averaged: bool) -> np.ndarray:
+    """Take the matrix logarithm over the channels that have a signal.
+
+    After an average reference their sum is zero. Its logarithm would weigh on every entry, by an
+    amount that changes when a channel is lost, so it is given the mean of the others.
+    """
     live = np.flatnonzero(covariance.diagonal() > 0)
     result = np.full_like(covariance, np.nan)
-    if len(live):
-        variances, axes = np.linalg.eigh(covariance[np.ix_(live, live)])
-        logs = np.log(variances + SHRINKAGE * variances.mean())
-        result[np.ix_(live, live)] = (axes * logs) @ axes.T
+    if len(live) > is_averaged:
+        basis = linalg.helmert(len(live)).T if is_averaged else np.eye(len(live))
+        variances, axes = np.linalg.eigh(basis.T @ covariance[np.ix_(live, live)] @ basis)
+        logs, axes = np.log(variances + SHRINKAGE * variances.mean()), basis @ axes
+        result[np.ix_(live, live)] = (axes * logs) @ axes.T + is_averaged * logs.mean() / len(live)
     return result

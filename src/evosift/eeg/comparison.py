@@ -61,14 +61,14 @@ def _with_pass_band(recipe: Recipe, recording: Recording, seen: dict[str, list[A
     narrowest = felt((seen["highpass"][1], seen["lowpass"][0]), recipe)
     widest = felt((seen["highpass"][0], seen["lowpass"][1]), recipe)
     doubt = 1 if recording.states_pass_band else EDGE_DOUBT
-    if low > narrowest[0] * doubt or high * doubt < narrowest[1]:
+    if low > narrowest[0] * doubt**2 or high * doubt < narrowest[1]:
         raise EvosiftError(
             "Its pass band of {:g} to {:g} Hz is narrower ".format(*recording.pass_band)
             + f"than the training recordings' {seen['highpass'][1]:g} to {seen['lowpass'][0]:g} "
             f"Hz, {_REMEDY} Give the unfiltered recording, or train on a table made with "
             "--highpass and --lowpass to match."
         )
-    if low * doubt < widest[0]:
+    if low * doubt**2 < widest[0]:
         recipe = replace(recipe, highpass=widest[0])
         recording.concerns.append(Concern(Topic.MENDED, f"filtered below {widest[0]:g} Hz"))
     if high > widest[1] * doubt:

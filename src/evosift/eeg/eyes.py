@@ -35,6 +35,7 @@ def remove_eyes(recording: Recording, signals: Signals) -> None:
         raise EvosiftError("It has too little signal for ICA. Leave out --remove.")
     info = mne.create_info(len(good), signals.rate, "eeg")
     raw = mne.io.RawArray(samples * VOLTS["uV"], info)
+    raw.filter(1, None, method="iir")  # it is so already, but MNE must know
     ica = mne.preprocessing.ICA(int(count), method="infomax", fit_params={"extended": True}, rng=0)
     sources = ica.fit(raw, decim=max(1, int(signals.rate // 100))).get_sources(raw).get_data()
     hertz, parts = welch_segments(sources[None], signals.rate)

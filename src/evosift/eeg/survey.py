@@ -114,7 +114,8 @@ def _passed(
     # EEG is strongest at its slowest, so 1 Hz far below the middle was filtered out.
     level = np.quantile(middle, 0.75)
     if not low and np.interp(1, hertz, density) < level / 10:
-        low = float(np.ceil(hertz[1:][(density[1:] >= level).argmax()]))
+        # The edge is where the spectrum stops rising.
+        low = float(hertz[((density[:-1] >= level) & (np.diff(density) < 0)).argmax()])
     # The median takes out hum, and the running maximum a notch.
     smooth = ndimage.median_filter(density, 2 * round(2.5 / hertz[1]) + 1, mode="mirror")
     ceiling = np.maximum.accumulate(smooth[::-1])[::-1]
