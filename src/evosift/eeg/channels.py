@@ -56,6 +56,11 @@ def stated_reference(names: list[str]) -> str | None:
     return "+".join(sorted(found)) or None
 
 
+def may_be_reference(channel: str) -> bool:
+    """Of the standard electrodes, only those on the midline and by the mastoids serve as one."""
+    return channel.upper() not in ELECTRODES or channel.upper().endswith(("Z", "TP9", "TP10"))
+
+
 def is_numbered(channel: str) -> bool:
     """Whether the name is like ``E17`` or ``ch3``, as on caps that have no standard names."""
     return _NUMBERED.fullmatch(channel) is not None

@@ -55,7 +55,7 @@ _PAIR = re.compile(rf"(.+)_({'|'.join(PAIR_FAMILIES)})_(.+?)_(.+)")
 _OWN_FEATURES = {
     "aperiodic": re.compile(rf"(.+)_({'|'.join(SHAPES[:2])})"),
     "alpha peak": re.compile(rf"(.+)_({'|'.join(SHAPES[2:])})"),
-    "ratio": re.compile(r"(.+)_([^_]+_over_[^_]+)"),
+    "ratio": re.compile(r"(.+?)_(.+_over_.+)"),
     "evoked peak": re.compile(r"(.+)_((?:posi|nega)tive_-?\d+to-?\d+ms_(?:amplitude|latency))"),
 }
 

@@ -61,6 +61,8 @@ def _one_pass_band(
     lows, highs = zip(*(felt(each.pass_band, as_cut) for each in recordings), strict=True)
     low = max(lows) if len(set(lows)) > 1 else None
     high = min(highs) if len(set(highs)) > 1 else None
+    if high and high >= min(each.rate for each in recordings) / 2:  # resampling sees to that
+        high = None
     if not (low or high):
         return recipe
     recipe = replace(recipe, highpass=low or recipe.highpass, lowpass=high or recipe.lowpass)

@@ -52,11 +52,13 @@ def mended(recipe: Recipe, recording: Recording, signals: Signals) -> Recipe:
         return recipe
     if recording.rate != signals.rate and recording.rate not in recipe.seen["rate"]:
         recording.concerns.append(Concern(Topic.MENDED, f"resampled to {signals.rate:g} Hz"))
-    recipe = _with_pass_band(recipe, recording, recipe.seen)
+    recipe = _with_pass_band(recipe, recording, recipe.seen, signals.rate)
     return recipe if recipe.reference else _with_reference(recipe, recording, signals)
 
 
-def _with_pass_band(recipe: Recipe, recording: Recording, seen: dict[str, list[Any]]) -> Recipe:
+def _with_pass_band(
+    recipe: Recipe, recording: Recording, seen: dict[str, list[Any]], rate: float
+) -> Recipe:
     low, high = felt(recording.pass_band, recipe)
     narrowest = felt((seen["highpass"][1], seen["lowpass"][0]), recipe)
     widest = felt((seen["highpass"][0], seen["lowpass"][1]), recipe)
@@ -71,7 +73,7 @@ def _with_pass_band(recipe: Recipe, recording: Recording, seen: dict[str, list[A
     if low * doubt**2 < widest[0]:
         recipe = replace(recipe, highpass=widest[0])
         recording.concerns.append(Concern(Topic.MENDED, f"filtered below {widest[0]:g} Hz"))
-    if high > widest[1] * doubt:
+    if high > widest[1] * doubt and widest[1] < rate / 2:
         recipe = replace(recipe, lowpass=widest[1])
         recording.concerns.append(Concern(Topic.MENDED, f"filtered above {widest[1]:g} Hz"))
     return recipe

@@ -239,6 +239,8 @@ def _measure(recording: Recording, signals: Signals, cuts: _Cuts, recipe: Recipe
     if recording.skipped or recording.is_uci:
         return
     seconds = signals.microvolts.size / len(signals.bad) / signals.rate
+    if recording.locked:  # the number of trials decides how steady a block's estimate is
+        seconds = len(kept) * cuts.time_axis.n_samples / signals.rate
     scale = float(np.sqrt(np.nanmedian(variances[kept])))
     recording.measures |= {"rejected": 1 - kept.mean(), "length": seconds, "scale": scale}
     compare(recipe, recording)

@@ -60,7 +60,7 @@ class Recording:
     reference: str | None = None
     """As it was recorded, if its signal or its channels' names tell."""
     flat: tuple[str, ...] = ()
-    """Channels that never vary and are not marked bad, as a reference is."""
+    """Channels that may be the reference: they never vary, and are not marked bad."""
     measures: dict[str, float] = field(default_factory=dict)
     """How it was recorded, such as its hum."""
     blocks: list[Block] = field(default_factory=list)

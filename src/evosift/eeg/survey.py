@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, signal
 
-from evosift.eeg.channels import FRONTAL, TEMPORAL, lying_at
+from evosift.eeg.channels import FRONTAL, TEMPORAL, lying_at, may_be_reference
 from evosift.eeg.measure import WELCH_SECONDS
 from evosift.eeg.recording import Recording
 from evosift.eeg.signals import Signals
@@ -39,7 +39,7 @@ def survey(recording: Recording, signals: Signals) -> None:
         recording.reference = "average"
     unmarked = ~signals.bad[: signals.n_measured]
     flat = np.flatnonzero(signals.always_flat[: signals.n_measured] & unmarked)
-    recording.flat = tuple(recording.channels[at] for at in flat)
+    recording.flat = tuple(filter(may_be_reference, (recording.channels[at] for at in flat)))
     recording.measures |= {
         "hum": max(_peak_at(hertz, typical, mains) for mains in _MAINS),
         "blinks": _blinks(pieces[:, lying_at(FRONTAL, names)], signals.rate),

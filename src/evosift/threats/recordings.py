@@ -38,12 +38,14 @@ _WORDS = {
     "lowpass": "the low-pass filter",
 }
 _REMEDIES = {
-    "hum": "--notch",
-    "blinks": "--remove eyes",
-    "muscle": "--lowpass 30",
-    "common": "--reference average",
-    "length": "--crop",
+    "hum": ("notch", ""),
+    "blinks": ("remove", " eyes"),
+    "muscle": ("lowpass", " 30"),
+    "common": ("reference", " average"),
+    "reference": ("reference", " average"),
+    "length": ("crop", ""),
 }
+"""The option of `eeg features` that keeps a measure out of the inputs, and its value."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def recording_differences(
     frame: pd.DataFrame, roles: Roles, data: Dataset, split: Split
 ) -> Iterator[Finding]:
     """Yield a finding if the recordings' measures predict the outcome."""
-    names = [n for n in read_provenance(frame).measures if n in frame and n != roles.target]
+    provenance = read_provenance(frame)
+    names = [n for n in provenance.measures if n in frame and n != roles.target]
     if not names or (recordings := _recordings(numbered(frame), data, split)) is None:
         return
     measures = frame[names].iloc[[rows[0] for rows in recordings.rows]]
@@ -99,15 +102,19 @@ def recording_differences(
     alone, inputs, both = (
         recordings.score(_predict(choices, recordings)) for choices in (own, families, joined)
     )
-    options = listing(_REMEDIES[kind] for kind in kinds if kind in _REMEDIES)
+    remedies = dict(_REMEDIES[kind] for kind in kinds if kind in _REMEDIES)
+    recipe = provenance.recipe or {}
+    options = listing(f"--{flag}{value}" for flag, value in remedies.items() if flag not in recipe)
     yield Finding(
         "recordings",
         columns,
         f"How the recordings were made predicts the outcome{f', through {singly}' * bool(singly)}. "
         f"A quick model scores {alone} on these measures alone, {inputs} on the inputs alone, and "
         f"{both} on both. Only the gain over the measures cannot be put down to them.",
-        "Check whether the equipment, the room or behaviour differed with the outcome."
-        + f" See also whether the result survives a table made with {options}." * bool(options),
+        "Check whether the equipment, the room or behaviour differed with the outcome, as cleaning "
+        "may not remove every trace."
+        + f" See also whether the result survives a table made with {options}."
+        * bool(options),
     )
 
 
