@@ -191,7 +191,7 @@ def test_a_new_recording_passes_in_silence_unless_it_is_unusual():
 
 
 def test_an_electrode_that_was_dead_in_training_is_not_taken_for_the_reference():
-    recipe, expected = trained_on(lambda raw: raw.apply_function(np.zeros_like, "C3"))
+    recipe, expected = trained_on(lambda raw: raw.apply_function(lambda x: 0 * x, "C3"))
     assert eeg.replay(recipe, raw_of(brain(0)))["Oz_alpha"].equals(expected["Oz_alpha"])
 
 
