@@ -1,7 +1,7 @@
 """Score each family of EEG features alone, beside pyRiemann's tangent space.
 
     pip install pyriemann
-    python benchmarks/eeg_families.py [--data FOLDER] [--extreme none] [--differences keep]
+    python benchmarks/eeg_families.py [--data FOLDER] [--extreme none] [--differences keep] [--oas]
 
 The data is the ADHD study of Nasrabadi et al. 2020. Each person is one row, the model is ridge
 regression, and the score is the AUC over ten repeats of five folds. pyRiemann gets the same folds
@@ -49,7 +49,7 @@ def score(inputs: Inputs, truth: np.ndarray, scaled: bool = True) -> str:
     return f"{np.mean(areas):.3f} ± {np.std(areas):.3f}"
 
 
-def covariances(path: Path, starts: np.ndarray, average: bool) -> np.ndarray:
+def covariances(path: Path, starts: np.ndarray, average: bool, oas: bool) -> np.ndarray:
     """Return pyRiemann's covariance in each band, over the windows that evosift kept."""
     signals = scipy.io.loadmat(path)[path.stem].T.astype(float)
     signals = signals - average * signals.mean(axis=0)
@@ -58,7 +58,8 @@ def covariances(path: Path, starts: np.ndarray, average: bool) -> np.ndarray:
         scipy.signal.butter(4, b, "band", fs=RATE, output="sos") for b in STANDARD_BANDS.values()
     )
     bands = [scipy.signal.sosfiltfilt(each, signals)[:, samples] for each in filters]
-    # Not OAS, whose shrinkage would tell the model how long each recording is.
+    if oas:
+        return Covariances("oas").transform(np.array(bands))
     return Shrinkage(0.001).fit_transform(Covariances().transform(np.array(bands)))
 
 
@@ -67,6 +68,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data/recordings/adhd"))
     parser.add_argument("--extreme")
     parser.add_argument("--differences")
+    parser.add_argument("--oas", action="store_true", help="pyRiemann's shrinkage, not 0.1%%")
     options = parser.parse_args()
     table = eeg.features(
         options.data,
@@ -93,7 +95,7 @@ def main() -> None:
     average = "reference" in read_provenance(table).recipe
     matrices = np.array(
         [
-            covariances(next(options.data.rglob(name)), starts.to_numpy(), average)
+            covariances(next(options.data.rglob(name)), starts.to_numpy(), average, options.oas)
             for name, starts in people["start"]
         ]
     ).swapaxes(0, 1)
