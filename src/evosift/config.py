@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, Self
 
 from evosift.errors import EvosiftError, check_choice, check_count
 
+SHORT_LIST = 10
+"""About as many inputs as a reader can weigh, or a new study can afford to measure."""
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -140,6 +142,18 @@ class ReadOptions(Config):
     decimal: str | None = _option(None, "decimal", "CHAR", "The decimal mark: . or ,")
     header_row: int | None = _option(None, "header-row", "N", "The row of names, from 1.", 0)
     no_header: bool = _option(False, "no-header", "", "Name the columns x0, x1, ...")
+    date_order: str | None = _option(None, "date-order", "ORDER", "dmy or mdy, for 01/02/2024.")
+    missing: Sequence[Any] = _option(
+        (), "missing", "CODE", "A cell that means missing, such as 9999, or COL=CODE."
+    )
+    category: Sequence[str] = _option((), "category", "COL", "Columns whose cells are labels.")
+    number: Sequence[str] = _option(
+        (), "number", "COL", "Columns whose cells are real numbers, though they look like codes."
+    )
+    transpose: bool = _option(False, "transpose", "", "The variables are in rows.")
+    join: Any = _option(None, "join", "TABLE", "More columns, matched to the rows by identifier.")
+    join_on: Sequence[str] = _option((), "join-on", "COL", "The identifier, or COL=OTHER.")
+    join_sheet: Any = _option(None, "join-sheet", "NAME", "The sheet of the --join workbook.")
 
     def __post_init__(self) -> None:
         self.check()
@@ -149,7 +163,18 @@ class ReadOptions(Config):
         """The row of column names, counting from 1, or 0 if there is none."""
         return 0 if self.no_header else self.header_row
 
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns whose cells stay as written. Only a study names any."""
+        return []
+
     def check(self) -> Self:
+        codes = [self.missing] if isinstance(self.missing, float) else _as_list(self.missing)
+        self.missing = [str(code) for code in codes]
+        if self.date_order is not None:
+            check_choice("--date-order", self.date_order, ["dmy", "mdy"])
+        if self.join is None and (self.join_on or self.join_sheet):
+            raise EvosiftError("--join-on and --join-sheet need --join, to name the second table.")
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':
@@ -200,6 +225,7 @@ class Question(Config):
         0, "permutations", "N", "Rerun it all on N shuffles, as a test. Use 19 or more.", 0
     )
     random_state: int = _option(0, "seed", "N", "The same seed gives the same result.")
+    short_list: int = _option(SHORT_LIST, "short-list", "K", "The most inputs on the list.", 1)
     rank_inputs: bool = _option(True, "rank-inputs", "", "Test the inputs. Without is quicker.")
     ebm: bool = _option(False, "ebm", "", "Also rank by an Explainable Boosting Machine.")
     map_subject: Any = _option(None, "map-subject", "LABEL", "Also map this subject's scalp.")

@@ -20,7 +20,9 @@ def migrate_summary(summary: dict[str, Any]) -> Summary:
             low = rival["lead"]["interval"][0]
             rival["lead"]["above_zero"] = low is not None and low > 0
         # Those studies were not screened, so they cannot be said to have held up.
-        summary |= {"threats": [_UNCHECKED], "sites": None}
+        summary |= {"threats": [_UNCHECKED], "sites": None, "association": None, "short_list": None}
+        for cluster in summary["confirmed"] or []:
+            cluster["size"] = len(cluster["inputs"])
         summary["data"] |= {"site": None}
     return cast(Summary, summary | {"format_version": FORMAT_VERSION})
 
@@ -30,6 +32,12 @@ def migrate_tables(tables: Tables, version: int) -> Tables:
     if version == 1 and "groups" in tables:
         tables["groups"].insert(0, "number", range(1, len(tables["groups"]) + 1))
     return tables
+
+
+def migrate_input(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return an input of ``model.json`` in today's form."""
+    # Format 1 kept no notation, and took years of two digits to start at 1969.
+    return {"notation": {"first_year": 1969}} | saved
 
 
 def migrate_usage(usage: dict[str, Any], version: int) -> dict[str, Any]:

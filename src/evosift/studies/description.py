@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from evosift.evidence.nested import FoldResult
 from evosift.evidence.records import Data
 from evosift.nets.model import Model
 from evosift.results.predictor import Predictor, Usage, training_ranges
@@ -33,9 +32,9 @@ def data_record(prepared: Prepared, predictor: Predictor) -> Data:
     )
 
 
-def predictor(prepared: Prepared, final: FoldResult) -> Predictor:
-    """Return the saved model, with what it needs to answer for new rows."""
-    data, roles, model, rows = prepared.data, prepared.roles, final.fit.model, final.fold.train
+def predictor(prepared: Prepared, model: Model, rows: np.ndarray) -> Predictor:
+    """Return a model of these rows, with what it needs to answer for new rows."""
+    data, roles = prepared.data, prepared.roles
     within = None
     if (column := prepared.config.normalise_within) is not None:
         within = {
@@ -79,6 +78,7 @@ def columns_table(prepared: Prepared, model: Model) -> pd.DataFrame:
             "levels": [len(each.levels) for each in model.schema.inputs],
             "missing": np.isnan(prepared.data.values).sum(axis=0),
             "selected": model.support,
+            "label": [each.notation.label for each in model.schema.inputs],
             "detail": shapes.map(", ".join),
         },
         index=range(len(roles.inputs)),
@@ -87,5 +87,5 @@ def columns_table(prepared: Prepared, model: Model) -> pd.DataFrame:
     others += [
         {"column": n, "role": "left out", "detail": why} for n, why in roles.left_out.items()
     ]
-    rest = pd.DataFrame(others).assign(levels=0, missing=0, selected=False)
+    rest = pd.DataFrame(others).assign(label=None, levels=0, missing=0, selected=False)
     return pd.concat([rest, inputs])[inputs.columns]

@@ -19,6 +19,7 @@ from evosift.studies.resuming import Fingerprint, chosen_settings, fingerprint
 from evosift.tables.dataset import Dataset, equal_weights, is_constant_within
 from evosift.tables.limits import check_memory_for_study
 from evosift.tables.memory import release_memory
+from evosift.tables.missing_codes import zero_heaps
 from evosift.tables.names import expand_patterns, find_column, present_columns
 from evosift.tables.provenance import read_provenance
 from evosift.tables.roles import Roles, assign_roles, group_labels
@@ -115,6 +116,7 @@ def prepare(
         warnings=[
             *(each["message"] for each in threats),
             *_oddities(frame, roles, data),
+            *zero_heaps(frame, [roles.target, *roles.inputs]),
             *_size_warnings(data, roles, config),
         ],
     )
