@@ -67,8 +67,16 @@ class Bench:
         fit = lambda model: lambda: partial(model.fit, X, y)  # noqa: E731
         pyarrow = partial(pd.read_csv, self.csv, engine="pyarrow")
         yield "reading", lambda: partial(read_table, self.csv), None, "pandas", lambda: pyarrow
-        extract = partial(evosift.eeg.features, self.eeg.recordings, n_jobs=-1)
-        command = ["eeg", "features", self.eeg.recordings, "--out", self.new("eeg.parquet")]
+        extract = partial(evosift.eeg.features, self.eeg.recordings, families="none", n_jobs=-1)
+        command = [
+            "eeg",
+            "features",
+            self.eeg.recordings,
+            "--family",
+            "none",
+            "--out",
+            self.new("eeg.parquet"),
+        ]
         yield "EEG features", lambda: extract, command, "an MNE loop", lambda: self.mne_loop
         yield "training", fit(self.net), None, "MLPClassifier", fit(self.mlp)
         for name in STRATEGIES:

@@ -57,7 +57,11 @@ def test_an_effect_planted_in_the_signal_peaks_at_its_electrode(
 ):
     signals = noise(len(CAP))
     signals[CAP.index(channel)] += sine(10, 30)
-    power = eeg.features(make_raw(signals, CAP), bands=BANDS).iloc[:, 4:-1].mean()
+    power = (
+        eeg.features(make_raw(signals, CAP), bands=BANDS)
+        .filter(regex="_(theta|alpha|beta)$")
+        .mean()
+    )
     scores = power.sample(frac=1, random_state=0).rename(lambda name: respell(*name.split("_")))
     drawn = panels(scalp_map(scores, interpolation=interpolation))
     assert max(BANDS, key=lambda band: drawn[band].images[0].get_array().max()) == "alpha"

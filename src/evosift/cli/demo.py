@@ -47,7 +47,9 @@ def _eeg_demo(out: Path, options: dict[str, Any]) -> None:
             f"power at {study.channel}, so the input to find is {study.planted}.",
             err=True,
         )
-        frame = eeg.features(study.recordings, sheet=study.sheet, n_jobs=options["n_jobs"])
+        frame = eeg.features(
+            study.recordings, sheet=study.sheet, families="none", n_jobs=options["n_jobs"]
+        )
     frame = frame.rename(columns={study.target: "simulated_diagnosis"})
     run_and_answer("study", frame, "simulated_diagnosis", out=out, **options)
 

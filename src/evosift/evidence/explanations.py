@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evosift.eeg.columns import parse_columns
+from evosift.eeg.columns import PAIRED, parse_columns
 from evosift.evidence.nested import FoldResult, Runner
 from evosift.evidence.rankings import background_rows
 from evosift.evidence.records import Tables
@@ -59,7 +59,11 @@ def explanations(
         )
         for at, (title, scores) in enumerate(maps.items())
     )
-    tables["electrodes"] = _ranked(overall[places], columns["channel"], "electrode")
+    ends = columns["channel"].str.split(PAIRED)  # the two ends of a pair share its score
+    counts = ends.str.len().to_numpy()
+    tables["electrodes"] = _ranked(
+        (overall[places] / counts).repeat(counts), ends.explode(), "electrode"
+    )
     tables["bands"] = _ranked(overall[places], columns["feature"], "band")
     return tables
 
@@ -68,7 +72,8 @@ def unplaced_channels(names: list[str]) -> dict[str, list[str]] | None:
     """Return the channels that have no position on the head, or None for an ordinary table."""
     if (columns := parse_columns(names)).empty:
         return None
-    return {"unplaced": columns.loc[~columns["placed"], "channel"].unique().tolist()}
+    is_single = ~columns["channel"].str.contains(PAIRED)
+    return {"unplaced": columns.loc[~columns["placed"] & is_single, "channel"].unique().tolist()}
 
 
 def _ranked(scores: np.ndarray, labels: pd.Series, name: str) -> pd.DataFrame:
