@@ -135,7 +135,8 @@ def pool_means(values: np.ndarray, pools: np.ndarray, weights: np.ndarray) -> np
     """Return the weighted mean of the values, or of each of their columns, in pools 0, 1, 2..."""
     totals = np.bincount(pools, weights)
     if values.ndim == 2:
-        return sparse.csr_array((weights / totals[pools], (pools, np.arange(len(pools))))) @ values
+        places, shape = (pools, np.arange(len(pools))), (len(totals), len(pools))
+        return sparse.csr_array((weights / totals[pools], places), shape) @ values
     return np.bincount(pools, values * weights) / totals
 
 

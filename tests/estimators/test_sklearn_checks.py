@@ -22,7 +22,8 @@ def justified_exceptions(estimator):
         reason = "repeating rows changes the folds and the encoding's quantiles; weights do not"
     elif isinstance(estimator, EvolvedSelector):
         reason = "transform lets NaN through, as a pipeline's tags do not say that it imputes"
-        return {"check_estimators_nan_inf": reason}
+        own = justified_exceptions(EvolvedRegressor()) if estimator.estimator is None else {}
+        return {"check_estimators_nan_inf": reason, **own}
     else:
         return {}
     return {"check_sample_weight_equivalence_on_dense_data": reason}

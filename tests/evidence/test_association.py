@@ -24,7 +24,9 @@ def test_two_classes_agree_with_mann_whitney(rng):
     expected = stats.mannwhitneyu(frame[y], frame[~y], use_continuity=False).pvalue
     np.testing.assert_allclose(table["p"], expected, rtol=1e-3)
     np.testing.assert_allclose(table["q"], stats.false_discovery_control(expected), rtol=1e-3)
-    np.testing.assert_allclose(table["effect"], frame.corrwith(pd.Series(y), "spearman"), atol=1e-5)
+    np.testing.assert_allclose(
+        table["effect"], frame.corrwith(pd.Series(y), method="spearman"), atol=1e-5
+    )
     assert table["direction"].iloc[0].startswith("lower")
     assert table["direction"].iloc[-1].startswith("higher")
 

@@ -55,10 +55,10 @@ def test_the_best_of_ten_folds_is_kept(done):
 def test_preprocessing():
     frame = pd.DataFrame(
         {
-            "mid": [9, np.nan, 18, 27, 36, 9],
-            "tutass": [5, 1, 2, 3, 4, 0],
-            "ES": ["a", "b", "b", None, "b", "a"],
-            "y": [0.5, 1.5, 2.1, 3.3, 4.2, 5.9],
+            "mid": [9, np.nan, 18, 27, 36, 9, 9, 18],
+            "tutass": [5, 1, 2, 3, 4, 0, 1, 2],
+            "ES": ["a", "b", "b", None, "b", "a", "a", "b"],
+            "y": [0.5, 1.5, 2.1, 3.3, 4.2, 5.9, 1.1, 2.7],
         }
     )
     data = prepare(frame, StudyConfig(target="y", use=["mid", "tutass", "ES"]), None).data

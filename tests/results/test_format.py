@@ -107,7 +107,7 @@ def test_a_later_format_asks_for_an_upgrade(folder):
         ("0.columns", lambda a: a + 10**6),
         ("0.columns", lambda a: -1 - a),
         ("0.columns", lambda a: a + 0.5),
-        ("0.hidden_weights", lambda a: a[:, :1]),
+        ("0.hidden_weights", lambda a: np.hstack([a, a])),
         ("0.hidden_bias", lambda a: a * np.nan),
         ("0.output_weights", lambda a: np.hstack([a, a])),
         ("0.output_bias", lambda a: a[:0]),

@@ -13,6 +13,8 @@ from evosift.tables.encoding import Encoding
 from evosift.tables.splits import given_folds
 from evosift.workers import Workers
 
+QUICK_STARTS = 19  # closed forms and short lists, which join the first generation
+
 
 def evolved(data, n_candidates, seed=0, folds=None):
     """Return every evaluation of a real search, in order."""
@@ -33,7 +35,7 @@ def test_it_finds_three_inputs_among_two_hundred():
 
 def test_networks_find_an_interaction_that_no_input_shows_alone():
     X = np.random.default_rng(0).normal(size=(300, 25))
-    best = fittest(evolved(dataset(X, X[:, 4] * X[:, 9] > 0), 30))
+    best = fittest(evolved(dataset(X, X[:, 4] * X[:, 9] > 0), 30 + QUICK_STARTS))
     assert best.candidate.mask[[4, 9]].all() and best.size <= 4
     assert best.metrics["skill"] > 0.6
 

@@ -36,7 +36,8 @@ from evosift.workers import Workers
 
 _ABOUT = f"""Keep the inputs with which a model cross-validates best.
 
-Unless ``max_features`` says otherwise, it keeps at most ten, or one for every ten groups.
+Unless ``max_features`` says otherwise, it keeps at most ten, or one for every ten groups. With
+kept or tied inputs, or another strategy, there is no such cap.
 
 Parameters
 ----------

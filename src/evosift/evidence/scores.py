@@ -1,7 +1,7 @@
 """Held-out AUC and R², with 95% intervals that count groups and not rows.
 
 Folds share training rows, so their errors are correlated and textbook variances are too small.
-Cross-validated variances are therefore widened, by factors that ``benchmarks/intervals.py`` checks.
+Cross-validated variances are therefore widened, as ``benchmarks/intervals.py`` checks.
 """
 
 from dataclasses import dataclass
@@ -15,8 +15,6 @@ from evosift.evidence.held_out import HeldOut
 from evosift.evidence.records import Difference, Score
 from evosift.tasks import Task
 
-_AUC_WIDENING = 2.0
-"""``benchmarks/intervals.py`` checks this and the other factors here."""
 _AREAS = np.linspace(0, 1, 2001)
 
 
@@ -59,6 +57,13 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     )
 
 
+def _widening(held_out: HeldOut, score: Any) -> Any:
+    """Return the factor for a true ``score``. Folds' errors are most alike with no skill."""
+    chance = held_out.task.chance
+    unexplained = np.clip((1 - score) / (1 - chance), 0, 1)
+    return 1.15 + 0.85 * unexplained if held_out.cross_validated else 1.0
+
+
 def _critical_t(n_groups: int) -> float:
     return float(special.stdtrit(max(n_groups - 1, 1), 0.975))
 
@@ -82,7 +87,7 @@ def _newcombe_variance(area: Any, counts: list[tuple[float, float]]) -> Any:
 
 def _auc(held_out: HeldOut, group: np.ndarray) -> Estimate:
     scores, strata = held_out.comparable()
-    weights, widening = held_out.weights, _AUC_WIDENING if held_out.cross_validated else 1.0
+    weights = held_out.weights
     areas, influences = [], []
     group_counts, row_counts = list[tuple[float, float]](), list[tuple[float, float]]()
     for positive, class_scores in metrics.contrasts(held_out.truth, scores):
@@ -95,7 +100,7 @@ def _auc(held_out: HeldOut, group: np.ndarray) -> Estimate:
                 m, n = (_effective_count(labels[side], weights[side]) for side in sides)
                 counts.append((m, n))
     if not areas:
-        return Estimate(held_out.task, np.nan, (0.0, 1.0), np.zeros(group.max() + 1), widening)
+        return Estimate(held_out.task, np.nan, (0.0, 1.0), np.zeros(group.max() + 1), 1.0)
     value, influence = float(np.mean(areas)), np.mean(influences, axis=0)
     variance = 1.96**2 * _newcombe_variance(_AREAS, group_counts)
     if 0 < value < 1:
@@ -105,7 +110,10 @@ def _auc(held_out: HeldOut, group: np.ndarray) -> Estimate:
             1.96**2 * _newcombe_variance(value, counts) for counts in (group_counts, row_counts)
         )
         variance *= min(1.0, max(seen, as_all_rows, as_one_row / 4) / as_one_row)
-    plausible = np.append(_AREAS[(_AREAS - value) ** 2 <= widening * variance], value)
+    plausible = np.append(
+        _AREAS[(_AREAS - value) ** 2 <= _widening(held_out, _AREAS) * variance], value
+    )
+    widening = _widening(held_out, value)
     return Estimate(
         held_out.task, value, (float(plausible.min()), float(plausible.max())), influence, widening
     )
@@ -113,8 +121,9 @@ def _auc(held_out: HeldOut, group: np.ndarray) -> Estimate:
 
 def _r2(held_out: HeldOut, group: np.ndarray) -> Estimate:
     truth, weights, n_groups = held_out.truth, held_out.weights, int(group.max()) + 1
-    widening = 1.8 + 15 / n_groups if held_out.cross_validated else 1.0
     value = metrics.r2(truth, held_out.predicted, weights)
+    for_few = 8 / n_groups * held_out.cross_validated  # a jackknife on few groups runs low
+    widening = _widening(held_out, value) + for_few
     if not value < 1:
         return Estimate(held_out.task, value, (value, value), np.zeros(n_groups), widening)
     errors = np.bincount(group, weights * held_out.task.losses(truth, held_out.predicted))
@@ -124,7 +133,10 @@ def _r2(held_out: HeldOut, group: np.ndarray) -> Estimate:
     log_influence = np.log1p(-shares[1]) - np.log1p(-shares[0])
     log_influence -= log_influence.mean()
     # A model near to a constant has errors that hardly vary, though its score is as uncertain.
-    variance = widening * (_variance(log_influence) + (1.5 / n_groups) ** 2)
-    factor = np.exp(min(_critical_t(n_groups) * np.sqrt(variance), 50))
-    interval = float(1 - (1 - value) * factor), float(1 - (1 - value) / factor)
+    error = _critical_t(n_groups) * np.sqrt(_variance(log_influence) + (1.5 / n_groups) ** 2)
+    ends = np.full(2, value)
+    for _ in range(3):  # each end is widened as its own score would be
+        margins = np.minimum(error * np.sqrt(_widening(held_out, ends) + for_few), 50)
+        ends = 1 - (1 - value) * np.exp(margins * np.array([1, -1]))
+    interval = float(ends[0]), float(ends[1])
     return Estimate(held_out.task, value, interval, -(1 - value) * log_influence, widening)

@@ -83,7 +83,7 @@ def _drawings(result: ResultData) -> Iterator[tuple[str, str, Drawing]]:
         if result.tables["history"]["generation"].nunique() > 1:
             plain += [evolution.selection, evolution.allele_frequencies]
     yield from ((draw.__name__, "", draw) for draw in plain)
-    if found := result.association:
+    if (found := result.association) and has_table(result, "association_values"):
         shown = [*result.tables["association_values"]["input"].unique()][: len(found["inputs"])]
         for at, name in enumerate(shown[:3], 1):
             yield f"values_{at}", name, partial(associated.values, name=name)

@@ -153,10 +153,8 @@ def _scoring(summary: Summary) -> Iterator[str]:
     yield (
         f"The baselines, on the same folds, were {linear} "
         "regression with a tuned penalty, "
-        + "the lasso, "
-        * ("lasso" in summary["baselines"])
-        + "histogram gradient boosting with leaves of 2 to 20 rows "
-        "to suit the table, and the search's networks that kept every input."
+        + "the lasso, " * ("lasso" in summary["baselines"])
+        + "histogram gradient boosting, and the search's networks that kept every input."
     )
     if known := summary.get("baseline"):
         yield (
@@ -166,7 +164,7 @@ def _scoring(summary: Summary) -> Iterator[str]:
     if sites := summary["sites"]:
         yield (
             f"Each of the {sites['count']:,} levels of {summary['data']['site']} was also scored "
-            "by a model of the others, and shuffles stayed within them."
+            "by a model that had not learnt from it, and shuffles stayed within them."
         )
     if test := summary.get("permutation_test"):
         shuffles = counted(test["permutations"], "permutation")

@@ -89,11 +89,12 @@ class Effort:
 
     @property
     def candidates(self) -> int:
-        """The default budget of a search."""
+        """The networks that a search trains by default."""
         floor = operations(self.rows, self.inputs, _WIDTHS[0], self._fewest_epochs)
         affordable = 500 * _OPERATIONS_FOR_A_NETWORK / (4 * max(_OPERATIONS_FOR_A_NETWORK, floor))
         # Few groups cannot tell many candidates apart.
-        useful = 50 if self.groups < 50 else 80 if self.groups < 1000 else 120
+        useful = 30 if self.groups < 50 else 50 if self.groups < 80 else 80
+        useful = useful if self.groups < 1000 else 120
         return int(min(max(affordable // 10 * 10, 30), useful))
 
     def limit(self, settings: Settings, n_inputs: int) -> Settings:

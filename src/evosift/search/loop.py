@@ -84,7 +84,8 @@ class Search:
 
     def evaluate_all(self, candidates: list[Candidate]) -> list[Evaluation]:
         """The same for several at once."""
-        return self._evaluate(candidates, self.evaluations[-1].generation, race=False)
+        generation = self.evaluations[-1].generation if self.evaluations else 0
+        return self._evaluate(candidates, generation, race=False)
 
     def run(self, budget: Budget, callback: Callback | None = None) -> None:
         """Search until the budget is spent or the strategy has no more to ask."""

@@ -86,8 +86,10 @@ class HeldOutLoss:
 def weigh(members: Sequence[Member], loss: HeldOutLoss, cap: int | None = None) -> list[Member]:
     """Return the member that each network is trained as, the heaviest first.
 
-    A member weighs ``cost ** -(1.5 √groups)``, where its cost is its loss plus the search's cost of
-    its inputs. Together the members may read ``cap`` inputs, and fewer if that is shown to be
+    A member weighs ``(cost + 6 / groups) ** -(1.5 √groups)``, and less if it was evolved. Its cost
+    is its loss plus the search's cost of its inputs.
+
+    Together the members may read ``cap`` inputs, and fewer if that is shown to be
     worth it: if the extra loss plus its standard error is below the price of the inputs saved.
     """
 

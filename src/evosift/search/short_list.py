@@ -41,11 +41,10 @@ def find_short_list(
     space = replace(space, max_features=min(max(length, space.smallest), space.cap))
     strategy = Guided(space, rng)
     search, more = first.continued(space, strategy), min(2 * GENERATION, len(first.evaluations))
-    if isinstance(first.strategy, Guided):
-        strategy.adopt(first.evaluations)
-        search.evaluations += first.evaluations
-    else:
-        more *= 2  # its first generation is still to come
+    search.evaluations += first.evaluations if isinstance(first.strategy, Guided) else []
+    added = search.evaluate_all(strategy.adopt(search.evaluations))
+    search.evaluations[:0] = added = [replace(each, generation=0) for each in added]
+    strategy.tell(added)
     search.run(Budget(len(search.evaluations) + more))
     members, ranked = choose(search, loss, by_fitness), search.ranked()
 

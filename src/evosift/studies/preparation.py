@@ -231,11 +231,9 @@ def _sites(frame: pd.DataFrame, roles: Roles) -> np.ndarray | None:
 
 def _oddities(frame: pd.DataFrame, roles: Roles, data: Dataset) -> Iterator[str]:
     repeats = repeated_rows(frame, [*roles.inputs, roles.target])
-    if repeats.any():  # rows of a few coarse columns also repeat by chance
-        repeats = (
-            repeats & pd.Series(copies(np.c_[data.values, data.truth])).duplicated().to_numpy()
-        )
-    if repeats.any():
+    # Rows of a few coarse columns also repeat by chance.
+    distinct = copies(np.c_[data.values, data.truth]).max() + 1 if repeats.any() else len(data)
+    if 2 * (len(data) - distinct) > repeats.sum():
         yield (
             f"The table has {counted(int(repeats.sum()), 'repeated row')}, with the same inputs "
             f"and target as an earlier one ({name_rows(frame, repeats)}). "

@@ -50,7 +50,9 @@ def giveaways(data: Dataset) -> Iterator[Finding]:
             if how := next((how for how, holds in ways.items() if holds), None):
                 how = "recodes" if _recodes(values[at], outcomes, is_text[at]) else how
                 found[how].append(data.schema.names[block.start + at])
-    for how, names in found.items():
+    # Each recoding is a stop of its own, so that to allow one does not allow the others.
+    each_alone = [("recodes", [name]) for name in found.pop("recodes")]
+    for how, names in [*each_alone, *found.items()]:
         if names:
             who = (
                 f"Input {names[0]!r}" if len(names) == 1 else f"Each of {listing(map(repr, names))}"

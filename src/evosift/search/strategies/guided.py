@@ -38,8 +38,8 @@ class Guided(Strategy):
         self._first_genes: list[Settings] = []
 
     def ask(self) -> list[Candidate]:
-        if not self._first_genes and (first := self._first_generation()):
-            return first
+        if not self._first_genes:
+            return self._first_generation()
         if not self._archive:
             return self._distinct(self._random_candidate() for _ in range(GENERATION))
         self._mean_reliance = self._average_reliance()
@@ -58,10 +58,11 @@ class Guided(Strategy):
                 self._reliance[evaluation] = self._reliance_by_fold(evaluation)
         self._archive.sort(key=lambda evaluation: -evaluation.fitness)
 
-    def adopt(self, evaluations: Sequence[Evaluation]) -> None:
-        """Go on from another guided search of the same rows and genes."""
+    def adopt(self, evaluations: Sequence[Evaluation]) -> list[Candidate]:
+        """Go on from another guided search, and return the starts under the cap that it lacks."""
         self._distinct(each.candidate for each in evaluations)
         self.tell(evaluations)
+        return [each for each in self._first_generation() if each.size <= self.space.cap]
 
     def choose(self, ranked: Sequence[Evaluation]) -> None:
         return None
