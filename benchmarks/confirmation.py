@@ -73,12 +73,13 @@ def one_study(scenario, seed):
         frame["subject"], options["group"] = subject, "subject"
     result = evosift.study(frame, "y", **options)
     clusters, true = [{*each["inputs"]} for each in result.confirmed], {f"x{at}" for at in true}
-    # Without the rule that the model must beat chance, which would hide false confirmations.
+    # Without the rule that the model must score above chance, which would hide false confirmations.
     tested = result.tables["clusters"]
     passed = tested[tested["p_adjusted"] <= 0.05]["inputs"].str.split(", ")
     return {
         "better than chance": result.score["better_than_chance"],
         "planted confirmed": len(true & set().union(*clusters)) / len(true) if true else np.nan,
+        "all planted": bool(true) and true <= set().union(*clusters),
         "any false cluster": any(true.isdisjoint(cluster) for cluster in passed),
     }
 

@@ -1,6 +1,7 @@
 """Held-out AUC or R² of the default estimators, beside four peers and our all-input networks.
 
 python benchmarks/quality.py real --seeds 3      the real tables, on their fixed folds
+python benchmarks/quality.py wide --seeds 3      the same for the wide tables, or the clinical ones
 python benchmarks/quality.py wider               bundled and generated tables
 """
 
@@ -58,12 +59,13 @@ def compare(task, seeds, parallel):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["real", "wider"])
+    parser.add_argument("suite", choices=["real", "wide", "clinical", "wider"])
     parser.add_argument("tasks", nargs="*")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    tasks = real_tasks() if options.suite == "real" else wider_tasks()
+    suite = "tasks" if options.suite == "real" else options.suite
+    tasks = wider_tasks() if suite == "wider" else real_tasks(suite)
     parallel = Parallel(options.jobs)
     rows = {name: compare(tasks[name], options.seeds, parallel) for name in options.tasks or tasks}
     table = pd.DataFrame.from_dict(rows, orient="index")

@@ -22,11 +22,11 @@ class Task:
     peers: dict | None = None
 
 
-def real_tasks():
+def real_tasks(suite="tasks"):
     """The real tables beside the checkout, on their fixed folds, with their peers' scores."""
-    tasks = {}
-    for name, about in json.loads((TASKS / "tasks.json").read_text()).items():
-        frame = pd.read_parquet(TASKS / f"{name}.parquet")
+    tasks, folder = {}, TASKS.parent / suite
+    for name, about in json.loads((folder / "tasks.json").read_text()).items():
+        frame = pd.read_parquet(folder / f"{name}.parquet")
         fold, y = frame.pop("fold").to_numpy(), frame.pop(about["target"]).to_numpy()
         groups = pd.factorize(frame.pop(about["group"]))[0] if about["group"] else None
         folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]

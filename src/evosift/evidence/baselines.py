@@ -107,10 +107,11 @@ def _boosting(data: Dataset, table: np.ndarray, seed: int) -> Callable:
     """Fit histogram boosting. Of very many columns, it gets the most correlated."""
     n_classes = len(data.task.classes)
     columns: Any = slice(None)
-    if table.shape[1] > _MAX_BOOSTED_COLUMNS:
+    most = int(np.clip(2 * len(table), 100, _MAX_BOOSTED_COLUMNS))
+    if table.shape[1] > most:
         outcome = data.task.as_numbers(data.truth)
         strength = np.abs(table.T @ (outcome - outcome.mean(axis=0))).max(axis=1)
-        columns = np.sort(np.argsort(-strength, kind="stable")[:_MAX_BOOSTED_COLUMNS])
+        columns = np.sort(np.argsort(-strength, kind="stable")[:most])
     # Binned here, because scikit-learn takes 15 times as long when it has to bin weighted rows.
     bins = 255 if table.shape[1] <= 50 else 63  # fewer bins keep many columns quick
     edges = np.quantile(table[:, columns], np.linspace(0, 1, bins + 1)[1:-1], axis=0).T

@@ -22,7 +22,7 @@ from evosift.measures.request import Ties, blocks
 from evosift.tables.dataset import Dataset
 from evosift.workers import Workers
 
-SHARED_ROWS = 1.1
+SHARED_ROWS = 1.0
 """Statistics are divided by this where folds share training rows, which ties them together."""
 _FEW = 10
 """A set of so few near-duplicates is a finding, even if it holds over a tenth of the inputs."""
@@ -39,7 +39,7 @@ def confirm(
     results: Sequence[FoldResult],
     consensus: np.ndarray,
     ties: Ties,
-    beats_chance: bool,
+    has_skill: bool,
     workers: Workers,
     seed: int,
     effort: float,
@@ -66,7 +66,7 @@ def confirm(
             "inputs": [", ".join(data.schema.names[at] for at in each) for each in clusters],
             "loss_rise": loss_rise,
             "p_adjusted": [node.p_adjusted for node in nodes],
-            "confirmed": (np.arange(len(nodes)) < len(found)) & beats_chance,
+            "confirmed": (np.arange(len(nodes)) < len(found)) & has_skill,
             "members": clusters,
         }
     )

@@ -40,8 +40,9 @@ def input_evidence(
     unseen, measured = rankings.measure(data, first, runner, seed, for_each_fold, config.ebm)
     orders = rankings.orders_of(measured)
     consensus, is_real = orders[CONSENSUS], scores["score"]["better_than_chance"]
+    has_skill = scores["score"]["value"] > data.task.chance
     ties = [positions(tie, names) for tie in config.feature_groups if len(tie)]
-    clusters = confirm(data, results, consensus, ties, is_real, runner.workers, seed, effort)
+    clusters = confirm(data, results, consensus, ties, has_skill, runner.workers, seed, effort)
     confirmed = clusters[clusters["confirmed"]]
     shapes = effects(data, results, final, consensus, [m[0] for m in confirmed["members"]], seed)
     retrained = retraining(config, data, first, unseen, runner, seed, for_each_fold)

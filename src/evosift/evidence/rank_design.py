@@ -138,7 +138,9 @@ class Design:
             # A mean of few rows is noisier, which passes for a difference if rows go with class.
             noise = ((table - means[self.person[self.block]]) ** 2).sum(axis=0) / (counts - 1).sum()
             real = np.maximum((between**2).mean(axis=0) - noise * (1 / counts).mean(), 0)
-            between = self._centred(between / np.sqrt(real + noise / counts + 1e-12))
+            precision, ones = 1 / (real + noise / counts + 1e-12), np.ones(len(counts))
+            sums = (pool_means(each, self.site, ones) for each in (between * precision, precision))
+            between = self._centred((between - np.divide(*sums)[self.site]) * np.sqrt(precision))
         if self.known is not None:
             between, within = (
                 part - basis @ (basis.T @ part)

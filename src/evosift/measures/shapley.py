@@ -34,7 +34,9 @@ def explain_shap(
 ) -> Explanation:
     """Return Shapley values, which sum to each row's prediction less the base value."""
     model, rng = request.model, request.rng()
-    ties = [request.ties[position] for position in request.used_ties]
+    # In the model's own order, so that the order of the user's columns changes nothing.
+    used = sorted(request.used_ties, key=lambda position: min(request.ties[position]))
+    ties = [request.ties[position] for position in used]
     count = len(ties)
     affordable = int(np.clip(_BACKGROUND_CELLS // count, BATCH, _BACKGROUND_ROWS))
     background, shares = _draw_background(request, n_background or affordable, rng)
@@ -54,7 +56,7 @@ def explain_shap(
 
     base = shares @ request.outputs(model.predict(background))
     parts = np.zeros((len(request.rows), len(request.ties), len(base)))
-    parts[:, request.used_ties] = request.map(explain, walker.read(request.rows.values))
+    parts[:, used] = request.map(explain, walker.read(request.rows.values))
     return Explanation(parts, np.tile(base, (len(parts), 1)))
 
 

@@ -188,6 +188,8 @@ def _trust(summary: Summary) -> Answer:
         "none": "No effect is shown, and none is claimed.",
     }[level]
     tone = {"confirmed": "good", "exploratory": "mixed", "none": "none"}[level]
+    if level == "confirmed" and not summary["score"]["better_than_chance"]:
+        verdict, tone = "The confirmed inputs held up, but the score is unsure.", "mixed"
     if level == "none" and has_association(summary):
         verdict, tone = "Inputs go with the outcome, but prediction is not shown.", "mixed"
     if (threats := summary["threats"]) and tone != "none":

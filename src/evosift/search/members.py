@@ -20,7 +20,7 @@ N_NETWORKS = 8
 """Weights are rounded to eighths, each a network with a random start of its own."""
 _SHARPNESS = 1.5
 """Scores are level for values from 1 to 3."""
-_OPTIMISM = 500.0
+_OPTIMISM = 250.0
 """An evolved candidate's parents were picked on the folds that score it, which flatters it most
 where groups are few. Its weight is cut by e to the power of this over the groups."""
 _PRICE_OF_INPUTS = 0.01
