@@ -64,11 +64,11 @@ SCENARIOS = {
 }
 
 
-def one_study(scenario, seed):
+def one_study(scenario, seed, candidates):
     warnings.simplefilter("ignore", evosift.EvosiftWarning)
     X, y, subject, true = SCENARIOS[scenario](np.random.default_rng(seed))
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
-    options = {"random_state": seed, "n_jobs": 1}
+    options = {"random_state": seed, "n_jobs": 1, "n_candidates": candidates}
     if subject is not None:
         frame["subject"], options["group"] = subject, "subject"
     result = evosift.study(frame, "y", **options)
@@ -88,10 +88,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
     parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--candidates", type=int)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     for scenario in options.scenarios:
-        jobs = (delayed(one_study)(scenario, seed) for seed in range(options.runs))
+        jobs = (
+            delayed(one_study)(scenario, seed, options.candidates) for seed in range(options.runs)
+        )
         means = pd.DataFrame(Parallel(options.jobs)(jobs)).mean()
         print(f"{scenario:22}", *(f"{k} {mean:.3f} " for k, mean in means.items()), flush=True)
 

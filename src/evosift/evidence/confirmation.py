@@ -22,7 +22,7 @@ from evosift.measures.request import Ties, blocks
 from evosift.tables.dataset import Dataset
 from evosift.workers import Workers
 
-SHARED_ROWS = 1.0
+SHARED_ROWS = 1.1
 """Statistics are divided by this where folds share training rows, which ties them together."""
 _FEW = 10
 """A set of so few near-duplicates is a finding, even if it holds over a tenth of the inputs."""

@@ -228,8 +228,8 @@ def _ranking(result: ResultData) -> Iterator[str]:
             "Inputs were clustered by rank correlation"
             + ", and tested from the largest clusters down (Meinshausen 2008)"
             * bool(summary["association"])
-            + ". A cluster was confirmed if the model scored above chance, and held-out loss rose both "
-            "when the cluster was permuted and when only its residual given other inputs was, by "
+            + ". A cluster was confirmed if the model scored above chance, and held-out loss rose "
+            "both when it was permuted and when only its residual given other inputs was, by "
             f"a test over {group_noun(summary)}s at a family-wise error rate of 5%."
         )
     if "scalp" in result.tables:
