@@ -29,7 +29,7 @@ def input_verdict(summary: Summary) -> tuple[str, str]:
     if level == "confirmed":
         names = [cluster_name(cluster["inputs"], 3) for cluster in summary["confirmed"] or []]
         return f"Confirmed: {listing(names, 6)}.", "good"
-    if found and found["family_wise"]:
+    if found and found["family_wise"] and has_association(summary):
         names = [each["input"] for each in found["inputs"] if each["p_adjusted"] <= 0.05]
         return f"Associated: {listing(names, 4) if names else 'see the table'}.", "good"
     if has_association(summary):
