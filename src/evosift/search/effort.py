@@ -66,15 +66,13 @@ class Effort:
     def closed_forms_for_lists(self) -> list[dict[str, Any]]:
         """Return the same for a few inputs. Rows of one group would vouch for each other."""
         can_denoise = self._affords_closed_form and self.groups == self.rows
-        plain, even = next(iter(self.columns_per_input)), self._even_view
-        found = [
-            {"method": "kernel", "encoding": plain, "penalty": 1.0, "denoised": can_denoise},
-            {"method": "ridge", "encoding": even, "penalty": 1.0, "denoised": can_denoise},
-            {"method": "kernel", "encoding": even, "penalty": 2.0},
+        found = [("kernel", 1.0, can_denoise), ("ridge", 1.0, can_denoise), ("kernel", 2.0, False)]
+        found += [("means", 1.0, False)] * self.has_group_means
+        return [
+            {"method": m, "encoding": self._even_view, "penalty": p}
+            | ({"denoised": d} if d else {})
+            for m, p, d in found
         ]
-        return (
-            found + [{"method": "means", "encoding": even, "penalty": 1.0}] * self.has_group_means
-        )
 
     @property
     def batch_size(self) -> int:

@@ -68,7 +68,7 @@ class NetEvaluator:
         offset = self.chance_logits if standardise_target and not softmax else 0.0
         targets = (data.truth - self.centre) / self.scale
         self._numbers = (task.as_numbers(data.truth) - self.centre) / self.scale
-        self._by_all_inputs = dict[tuple[int, str], np.ndarray]()
+        self._by_all_inputs = dict[int, np.ndarray]()
         self._rotates, self._rotations = in_row_space, dict[tuple[int, bytes], RowSpace]()
         self._sets = [
             TrainingSet(
@@ -106,11 +106,10 @@ class NetEvaluator:
         rows, settings = self._sets[fold].rows, candidate.settings
         columns = self._columns(candidate, fold)
         problem = self._least_squares(rows, columns)
-        key = fold, settings["encoding"]
-        if settings.get("denoised") and key not in self._by_all_inputs:
+        if settings.get("denoised") and fold not in self._by_all_inputs:
             every = np.flatnonzero(self._views[settings["encoding"]])
-            self._by_all_inputs[key] = best_held_out(self._least_squares(rows, every))
-        teacher = self._by_all_inputs[key] if settings.get("denoised") else None
+            self._by_all_inputs[fold] = best_held_out(self._least_squares(rows, every))
+        teacher = self._by_all_inputs[fold] if settings.get("denoised") else None
         rng = np.random.default_rng([self._seed, fold + 1, repeat])
         return solve(problem, columns, settings, self.output, self.chance_logits, teacher, rng)
 

@@ -17,14 +17,14 @@ from evosift.workers import Workers
 _MOST_CELLS, _MOST_ROWS = 2e7, 1500
 """These bound the time. So many rows find any input that a short list would hold."""
 _LONGEST_PATH = 150
-"""Beyond so many columns, a ranking goes on by each column's own weight or correlation."""
+"""Beyond so many columns, a ranking goes on by the bagged lasso and then by correlation."""
 
 
 def starting_rankings(
     data: Dataset, encoding: Encoding, folds: Sequence[Fold], size: int, seed: int, workers: Workers
 ) -> list[np.ndarray]:
     """Return each method's merits (folds + 1, inputs), with care for the first ``size`` inputs."""
-    plain, even = encoding.only("plain"), encoding.only("even")
+    even = encoding.only("even")
     count = int(np.clip(_MOST_CELLS / len(even.columns), 200, _MOST_ROWS))
 
     def rank(number: int, rows: np.ndarray) -> list[np.ndarray]:
@@ -32,42 +32,30 @@ def starting_rankings(
         some = data.take(rows[sample_of(len(rows), count, rng)])
         targets = some.task.as_numbers(some.truth)
         targets = targets / (targets.std() or 1)
-        # Logarithms help some skewed inputs and hide others, so the methods differ in that too.
-        logged, as_given = (
-            LeastSquares.of(
-                _unit_spread(view.transform(some.values)), targets, some.weights, some.groups
-            )
-            for view in (even, plain)
-        )
-        first, *others = _orders(logged, as_given, size, rng)
-        return [_merits(first, even.owners), *(_merits(order, plain.owners) for order in others)]
+        problem = LeastSquares.of(even.transform(some.values), targets, some.weights, some.groups)
+        return [_merits(order, even.owners) for order in _orders(problem, size, rng)]
 
     parts = [*(fold.train for fold in folds), np.arange(len(data))]
     return [*np.stack(workers.map(rank, range(len(parts)), parts), axis=1)]
 
 
-def _unit_spread(table: np.ndarray) -> np.ndarray:
-    """Rare levels and flags are enlarged only so far."""
-    return table / np.maximum(table.std(axis=0), 0.3)
-
-
-def _orders(
-    logged: LeastSquares, plain: LeastSquares, size: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Order ``logged`` towards the bagged lasso, and ``plain`` by the lasso and towards ridge."""
-    sparse, length = bagged_lasso(logged, rng), min(2 * size, _LONGEST_PATH)
-    alone, by_plain = ((p.covariances(p.targets) ** 2).sum(axis=1) for p in (logged, plain))
-    bagged, rest = (
-        np.lexsort((-alone, -(sparse**2).sum(axis=1))),
-        np.argsort(-by_plain, kind="stable"),
-    )
-    denoised = (plain.targets + best_held_out(plain)) / 2
+def _orders(problem: LeastSquares, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Order the columns towards the bagged lasso, by the lasso's path, and towards ridge."""
+    sparse, length = bagged_lasso(problem, rng), min(2 * size, _LONGEST_PATH)
+    alone = (problem.covariances(problem.targets) ** 2).sum(axis=1)
+    rest = np.lexsort((-alone, -(sparse**2).sum(axis=1)))
     paths = [
-        (_forward(logged, logged.table @ sparse, bagged[: 3 * length // 2], length, 0.1), bagged),
-        (_lasso_path(plain, length), rest),
-        (_forward(plain, denoised, rest[: 50 * length], length, 1.0), rest),
+        _forward(problem, problem.table @ sparse, rest[: 3 * length // 2], length, 0.1),
+        _lasso_path(problem, length),
+        _forward(
+            problem,
+            (problem.targets + best_held_out(problem)) / 2,
+            rest[: 20 * length],
+            length,
+            1.0,
+        ),
     ]
-    return [np.concatenate(each) for each in paths]
+    return [np.concatenate([path, rest]) for path in paths]
 
 
 def _forward(
