@@ -60,8 +60,9 @@ def values(result: ResultData, name: str | None = None, *, ax: Axes | None = Non
     name = table["input"].iloc[0] if name is None else name
     check_choice("leading input", name, table["input"].unique())
     rows = table[table["input"] == name]
-    if rows["value"].nunique() <= 2:  # dots at two heights would hide each other
-        rows = rows.assign(level=rows["value"].map("{:g}".format, "ignore").fillna(rows["level"]))
+    if (count := rows["value"].nunique()) <= 2:  # dots at two heights would hide each other
+        if count:
+            rows = rows.assign(level=rows["value"].map("{:g}".format, "ignore"))
         return _levels(rows, result, name, ax)
     ax, across = ax or new_axes(1.7, width=3.2, left=0.72, top=0.2, bottom=0.7), rows["observed"]
     colours: Any = BLUE
@@ -86,7 +87,10 @@ def values(result: ResultData, name: str | None = None, *, ax: Axes | None = Non
 
 
 def _levels(rows: pd.DataFrame, result: ResultData, name: str, ax: Axes | None) -> Axes:
-    data, level = result.summary["data"], rows["level"].fillna("").replace("", "(other)")
+    data, level = (
+        result.summary["data"],
+        rows["level"].astype(object).fillna("").replace("", "(other)"),
+    )
     common = level.value_counts().index[:10]
     names = [label(each, 1.3) for each in common]
     top = 0.2 * ((len(data["classes"]) + 1) // 2) + 0.1
