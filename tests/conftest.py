@@ -1,6 +1,9 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from mistakes import PERSON, N
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -21,3 +24,16 @@ def plain_report(monkeypatch):
         (folder / "report.html").write_text("<p>Report</p>")
 
     monkeypatch.setattr("evosift.report.study.write_report", write)
+
+
+@pytest.fixture
+def people():
+    """Twenty people with six rows and one outcome each, and no column that says who is who."""
+    rng = np.random.default_rng(0)
+    outcome = rng.permutation(20)[PERSON] % 2
+    return pd.DataFrame({"a": rng.normal(size=N), "b": rng.normal(size=N), "y": outcome})
+
+
+@pytest.fixture
+def rows(people):
+    return people.assign(y=np.random.default_rng(1).integers(2, size=N))

@@ -9,6 +9,9 @@ import pandas as pd
 from evosift.config import StudyConfig
 from evosift.studies.preparation import prepare
 
+N = 120
+PERSON = np.arange(N) // 6
+
 
 def screened(frame, target="y", **options):
     return prepare(frame, StudyConfig(target=target, **options))

@@ -55,7 +55,11 @@ class Result(ResultData):
     def predict(
         self, frame: Any, per: str | None = None, *, short_list: bool = False, **reading: Any
     ) -> pd.DataFrame:
-        """Predict with the full model or the short list's. ``reading`` is as in ``study``."""
+        """Return identifiers, ``prediction`` and ``probability_<label>`` for each row, in order.
+
+        Only the columns of the model, or of the ``short_list``, are needed. With ``per``, rows that
+        share a value of that column are averaged into one answer. ``reading`` is as in ``study``.
+        """
         options = ReadOptions(**reading)
         if not (predictor := self.short_predictor if short_list else self.predictor):
             raise EvosiftError(NO_SHORT_LIST)

@@ -4,27 +4,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from mistakes import screened
+from mistakes import PERSON, N, screened
 
 from evosift.errors import EvosiftError
 from evosift.tables.read import read_table
 from evosift.tables.roles import group_labels
-
-N = 120
-PERSON = np.arange(N) // 6
-
-
-@pytest.fixture
-def people():
-    """Twenty people with six rows and one outcome each, and no column that says who is who."""
-    rng = np.random.default_rng(0)
-    outcome = rng.permutation(20)[PERSON] % 2
-    return pd.DataFrame({"a": rng.normal(size=N), "b": rng.normal(size=N), "y": outcome})
-
-
-@pytest.fixture
-def rows(people):
-    return people.assign(y=np.random.default_rng(1).integers(2, size=N))
 
 
 def roles_of(frame, target, **options):

@@ -7,9 +7,8 @@ import pandas as pd
 from scipy import stats
 
 from evosift.evidence.max_t import max_t, products
-from evosift.evidence.prediction import LEVEL
 from evosift.evidence.rank_design import GAPS, NUMBER, Design, Parts, ranks
-from evosift.evidence.records import Associated, Association, Tables
+from evosift.evidence.records import LEVEL, Associated, Association, Tables
 from evosift.metrics import pool_means
 from evosift.tables.dataset import Dataset
 from evosift.tables.splits import members_of, sample_of

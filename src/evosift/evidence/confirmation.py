@@ -17,7 +17,7 @@ from evosift.evidence.clusters import cluster_inputs, halves, profiles, recoding
 from evosift.evidence.held_out import HeldOut
 from evosift.evidence.knockouts import Conditioning, Knockouts
 from evosift.evidence.nested import FoldResult
-from evosift.evidence.prediction import LEVEL
+from evosift.evidence.records import LEVEL
 from evosift.measures.request import Ties, blocks
 from evosift.tables.dataset import Dataset
 from evosift.workers import Workers

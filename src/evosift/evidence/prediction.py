@@ -12,14 +12,11 @@ from evosift.config import StudyConfig
 from evosift.evidence.baselines import baseline_predictions
 from evosift.evidence.held_out import HeldOut
 from evosift.evidence.nested import FoldResult, Runner
-from evosift.evidence.records import KnownPredictors, PermutationTest, Prediction, Score
+from evosift.evidence.records import LEVEL, KnownPredictors, PermutationTest, Prediction, Score
 from evosift.evidence.scores import Estimate, difference, estimate
 from evosift.evidence.shuffling import p_value, shuffle_outcomes
 from evosift.tables.dataset import Dataset, is_constant_within
 from evosift.tables.splits import Fold, Split, make_split
-
-LEVEL = 0.05
-"""Of every test in a study."""
 
 type ByModel = dict[str, np.ndarray]
 

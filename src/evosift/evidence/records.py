@@ -6,6 +6,9 @@ import pandas as pd
 
 from evosift.threats.finding import Threat
 
+LEVEL = 0.05
+"""Of every test in a study."""
+
 type Tables = dict[str, pd.DataFrame]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evosift.errors import counted, listing
-from evosift.evidence.records import Summary
+from evosift.evidence.records import LEVEL, Summary
 from evosift.report.phrases import (
     cluster_name,
     group_noun,
@@ -20,7 +20,7 @@ _FEW_GROUPS = 60
 
 def has_association(summary: Summary) -> bool:
     """Whether something is shown to go with the outcome."""
-    return bool((found := summary["association"]) and found["p"] <= 0.05)
+    return bool((found := summary["association"]) and found["p"] <= LEVEL)
 
 
 def input_verdict(summary: Summary) -> tuple[str, str]:
@@ -30,7 +30,7 @@ def input_verdict(summary: Summary) -> tuple[str, str]:
         names = [cluster_name(cluster["inputs"], 3) for cluster in summary["confirmed"] or []]
         return f"Confirmed: {listing(names, 6)}.", "good"
     if found and found["family_wise"] and has_association(summary):
-        names = [each["input"] for each in found["inputs"] if each["p_adjusted"] <= 0.05]
+        names = [each["input"] for each in found["inputs"] if each["p_adjusted"] <= LEVEL]
         return f"Associated: {listing(names, 4) if names else 'see the table'}.", "good"
     if has_association(summary):
         return "Some go with the outcome, but no single one is certain.", "mixed"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from evosift.errors import listing
+from evosift.evidence.records import LEVEL
 from evosift.report.measures import measure_name, measures_in
 from evosift.report.phrases import (
     MISSING,
@@ -180,9 +181,9 @@ def _association(result: ResultData) -> Listing:
         [
             Cell(row.input),
             Cell("sure", 0, "yes")
-            if row.p_adjusted <= 0.05
+            if row.p_adjusted <= LEVEL
             else Cell("likely", 1)
-            if row.q <= 0.05
+            if row.q <= LEVEL
             else Cell("not shown", 2, "no"),
             Cell(_text(row.direction) or MISSING, look="prose"),
             _figure(row.effect, number(row.effect)),

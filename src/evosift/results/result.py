@@ -57,11 +57,3 @@ class ResultData:
     def model_(self) -> Model:
         """The saved model, under the name that fitted estimators give theirs."""
         return self.predictor.model
-
-    def predict(self, frame: pd.DataFrame, per: str | None = None) -> pd.DataFrame:
-        """Return identifiers, ``prediction`` and ``probability_<label>`` for each row, in order.
-
-        Only the selected columns are needed. With ``per``, rows that share a value of that column,
-        such as a subject, are averaged into one answer.
-        """
-        return self.predictor.predict(frame, per)

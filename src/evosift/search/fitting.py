@@ -86,7 +86,7 @@ def fit(
     )
     rotates = effort.is_wide and kind.net_genes is None
     evaluator = NetEvaluator(data, encoding, folds, seed, scorers=scorers, in_row_space=rotates)
-    search = Search(space, strategy, evaluator, fitness, workers, journal or Journal())
+    search = Search(space, strategy, evaluator, fitness, workers, journal)
     quick = len(space.quick_starts) * (1 + len(space.families))
     usual = effort.candidates + quick + len(space.list_starts) * len(space.rankings)
     search.run(Budget.of(config, strategy.default_candidates or usual, deadline), callback)

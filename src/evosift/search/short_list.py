@@ -48,8 +48,10 @@ def find_short_list(
     search.run(Budget(len(search.evaluations) + more))
     members, ranked = choose(search, loss, by_fitness), search.ranked()
 
+    calibrated = {each: loss.member(each) for each in ranked}
+
     def model_of(some: list[Evaluation], cap: int) -> Model:
-        weighed = weigh([*map(loss.member, some)], loss, cap)[2::4]  # two of eight, for time
+        weighed = weigh([calibrated[e] for e in some], loss, cap)[2::4]  # two of eight, for time
         return train_blend(weighed, loss, loss.evaluator, search.workers).model
 
     model = train_blend(members, loss, loss.evaluator, search.workers).model

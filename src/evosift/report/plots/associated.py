@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from evosift.errors import check_choice
+from evosift.evidence.records import LEVEL
 from evosift.report.plots.canvas import (
     CHANCE_LINE,
     MOST_VECTOR_DOTS,
@@ -26,7 +27,7 @@ def volcano(result: ResultData, *, ax: Axes | None = None) -> Axes:
     """Draw each input's rank correlation with the outcome against its evidence."""
     table, ax = table_of(result, "association"), ax or new_axes(2.8, top=0.3)
     height = -np.log10(table["p"].clip(lower=1e-300))
-    kinds = np.select([table["p_adjusted"] <= 0.05, table["q"] <= 0.05], [0, 1], 2)
+    kinds = np.select([table["p_adjusted"] <= LEVEL, table["q"] <= LEVEL], [0, 1], 2)
     many, dots = len(table) > MOST_VECTOR_DOTS, []
     look: dict[str, Any] = {"ms": 3 if many else 5, "mew": 0, "rasterized": many}
     for kind, (name, colour) in enumerate(
